@@ -19,7 +19,8 @@ from sklearn_faultdiag.pipelines import make_diagnoser, make_kpls_kelm, make_mee
 from sklearn_faultdiag.workflow import Model
 from sklearn_faultdiag.workflow._storage import FORMAT_VERSION
 
-KEPT = Path(__file__).with_name("kept_models")
+from .keep_models import KEPT, findings, recipes, trials
+
 MANIFEST = "sklearn_faultdiag_model"
 
 
@@ -61,6 +62,23 @@ def test_a_kept_file_of_each_format_gives_its_scores(version, recipe):
         X, scores, novelty = kept["X"], kept[recipe], kept[f"{recipe}_novelty"]
     assert_allclose(model.diagnoser.decision_function(X), scores, atol=1e-4)
     assert_allclose(model.diagnoser.novelty_score(X), novelty, rtol=1e-4)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("recipe", recipes())
+def test_a_kept_file_gives_its_verdicts_and_reasons(version, recipe, tmp_path):
+    path = KEPT / f"format{version}_{recipe}.model"
+    pinned = json.loads(path.with_suffix(".json").read_text())
+    verdicts = pinned.pop("verdicts")
+    with np.load(KEPT / "recordings.npz") as states:
+        recordings = trials(states)
+    X = np.vstack(list(recordings.values()))[::8]
+    Model.load(path).save(tmp_path / "saved again")
+    for model in Model.load(path), Model.load(tmp_path / "saved again"):
+        for name, found in findings(model, recordings).items():
+            assert found == pytest.approx(verdicts[name], rel=1e-3), name
+        for method, scores in pinned.items():
+            assert_allclose(getattr(model.diagnoser, method)(X), scores, atol=1e-4)
 
 
 def test_the_cache_folder_stays_on_the_machine_that_trained(dataset, tmp_path):
