@@ -83,7 +83,7 @@ def test_a_dask_cluster_gives_the_serial_result():
         joblib.parallel_config(backend="dask"),
     ):
         found = search(-1)
-        used = client.run(lambda: "sklearn_faultdiag.signal._sift" in sys.modules)
+        used = client.run(lambda: "sklearn_faultdiag.signal._emd.sift" in sys.modules)
     assert list(used.values()) == [True, True]
     assert_same_search(found, search(1))
 
@@ -163,7 +163,7 @@ def test_no_writable_cache_folder():
     tempfile.TemporaryFile = refuse
     """
     uncached = """
-    from sklearn_faultdiag.signal._sift import _sift_rows
+    from sklearn_faultdiag.signal._emd.sift import _sift_rows
     assert _sift_rows.stats.cache_path is None
     """
     assert_prints_the_mode(start(refuse_writing + PRINT_A_MODE + uncached))
@@ -182,7 +182,7 @@ def test_importing_compiles_nothing_and_loads_no_extra():
     code = """
         import sys
         from sklearn_faultdiag import *
-        from sklearn_faultdiag.signal._sift import _sift_rows
+        from sklearn_faultdiag.signal._emd.sift import _sift_rows
         extras = {"matplotlib", "distributed", "skops", "h5py", "jinja2"}
         print(_sift_rows.signatures, extras & set(sys.modules))
     """

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._core.copies import rows_by_group
+from .._core.groups import rows_by_group
 from .._core.sampling import draw_seed
 from .._core.threads import borrow_blas_threads
 from .._core.validation import (
@@ -19,8 +19,8 @@ from .._core.validation import (
     check_option,
     check_real,
 )
+from .augmentations import VARIATIONS, make_copies
 from .base import WindowClassifier
-from .copies import VARIATIONS, make_copies
 from .levels import find_confusable, measure_levels, weigh_levels
 from .whitening import best_log_density, fit_whitening, whiten
 

@@ -13,8 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, column_or_1d
 
 from .._core.validation import FloatArray
+from .._core.window_transformer import validate_windows
 from .._kernel_models.labels import encode_labels
-from .._transformers.base import validate_windows
 
 _BLOCK_SAMPLES = 2**23
 

@@ -9,9 +9,9 @@ from typing import SupportsIndex
 
 import numpy as np
 
-from .._core.copies import rows_by_group
+from .._core.groups import rows_by_group
 from .._core.validation import FloatArray, Indices
-from ..signal._profile import symptom_ranks
+from ..signal._indicators.profile import symptom_ranks
 
 # The rise that other conditions may bring to a class that never varied. The highest
 # peak swings most, as its line crosses a resonance; a mean of many bands least.

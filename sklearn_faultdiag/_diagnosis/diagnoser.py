@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.utils import check_consistent_length
 
-from .._core.copies import rows_by_group
-from .._core.splitting import encode
+from .._core.groups import encode, rows_by_group
 from .._core.validation import FloatArray, Indices
-from .._transformers.base import validate_windows
+from .._core.window_transformer import validate_windows
 from .base import WindowClassifier
 from .ceilings import measure_rise
 from .novelty import examine, summarise

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import euclidean_distances
 
-from .._core.copies import rows_by_group
+from .._core.groups import rows_by_group
 from .._core.validation import FloatArray, Indices
 from ..signal._sums import NEGLIGIBLE_POWER
 from .whitening import fit_whitening, whiten

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from sklearn.metrics import euclidean_distances
 from sklearn.utils import gen_batches
 
-from .._core.copies import rows_by_group
+from .._core.groups import rows_by_group
 from .._core.parallel import map_rows
 from .._core.validation import FloatArray, Indices
-from ..signal._profile import chunk_signals, profile_widths, spectral_profile
+from ..signal._indicators.profile import chunk_signals, profile_widths, spectral_profile
 from .ceilings import set_ceilings
 
 # The parts in each view, and a factor on its threshold. The first view serves at any

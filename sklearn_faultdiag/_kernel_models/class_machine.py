@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.validation import FloatArray, Indices
-from .._solvers.active_set import fit_active_set
-from .._solvers.exact import fit_exact_pairs
-from .._solvers.pairs import Expansion, combine, sort_by_class
 from ..kernels._kernel import Kernel
 from .base import MAX_EXACT_ROWS, make_generator, map_blocks
 from .calibration import N_FOLDS, calibration_folds, fit_sharpness
 from .labels import one_hot, scores_of
 from .machine import SMALL_ROWS, KernelMachine
+from .solvers.active_set import fit_active_set
+from .solvers.exact import fit_exact_pairs
+from .solvers.pairs import Expansion, combine, sort_by_class
 
 # Rows in all, and in the two largest classes. Past these the active set is faster.
 _EXACT_LIMITS = (SMALL_ROWS, 600), (MAX_EXACT_ROWS, 256)

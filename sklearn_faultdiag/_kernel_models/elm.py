@@ -10,11 +10,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._core.validation import FloatArray, check_integer, check_option, check_real
-from .._solvers.exact import solve_exact
-from .._solvers.nystroem import check_moment_memory, solve_moments, sum_moments
 from ..kernels._kernel import mean_and_total_variance
 from .base import check_new_rows, check_some_weight, make_generator, map_blocks
 from .labels import as_decision, encode_labels, one_hot, scores_of, weigh_classes
+from .solvers.exact import solve_exact
+from .solvers.nystroem import check_moment_memory, solve_moments, sum_moments
 
 _ACTIVATIONS: dict[str, Any] = {
     # The logistic function, through the tanh that NumPy vectorises.

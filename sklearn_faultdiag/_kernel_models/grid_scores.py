@@ -11,20 +11,20 @@ from sklearn.metrics import get_scorer
 from .._core.memory import check_memory
 from .._core.threads import thread_map
 from .._core.validation import FloatArray, Indices
-from .._solvers.exact import (
-    MAX_SHARED_ROWS,
-    check_exact_memory,
-    fit_exact_pairs,
-    solve_exact,
-)
-from .._solvers.held_out import held_out_outputs
-from .._solvers.pairs import class_pairs, combine, pair_members, sort_by_class
 from ..kernels._kernel import KERNELS_WITH_GAMMA
 from .base import check_weights
 from .calibration import GivenScores, fit_sharpness
 from .class_machine import gives_probabilities
 from .classifier import WaveletKELMClassifier
 from .labels import one_hot, scores_of, weigh_classes
+from .solvers.exact import (
+    MAX_SHARED_ROWS,
+    check_exact_memory,
+    fit_exact_pairs,
+    solve_exact,
+)
+from .solvers.held_out import held_out_outputs
+from .solvers.pairs import class_pairs, combine, pair_members, sort_by_class
 from .splits import make_splits
 
 # For so few splits, factorising each system is cheaper than one eigendecomposition.

@@ -19,11 +19,11 @@ from .._core.validation import (
     check_integer,
     check_option,
 )
-from .._solvers.exact import check_exact_memory
-from .._solvers.nystroem import fit_basis, split_moments
-from .._solvers.pls import pls_rotations
 from ..kernels._kernel import Kernel
 from .base import MAX_EXACT_ROWS, KernelEstimator, make_generator
+from .solvers.exact import check_exact_memory
+from .solvers.nystroem import fit_basis, split_moments
+from .solvers.pls import pls_rotations
 
 
 class KPLSReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):

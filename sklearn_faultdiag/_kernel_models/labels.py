@@ -9,8 +9,8 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._core.memory import check_memory
 from .._core.validation import FloatArray, Indices, check_option
-from .._solvers.pairs import class_scores
 from .base import check_weights
+from .solvers.pairs import class_scores
 
 
 def encode_labels(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:

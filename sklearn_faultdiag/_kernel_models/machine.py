@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._core.validation import FloatArray, Indices, check_flag, check_real
-from .._solvers import nystroem
-from .._solvers.exact import check_exact_memory, solve_exact
-from .._solvers.pairs import Expansion, combine, sort_by_class
 from ..kernels._kernel import Kernel
 from .base import KernelEstimator, check_some_weight, make_generator, map_blocks
+from .solvers import nystroem
+from .solvers.exact import check_exact_memory, solve_exact
+from .solvers.pairs import Expansion, combine, sort_by_class
 
 # Up to this many rows, `partial_fit` keeps them all.
 SMALL_ROWS = 2048

@@ -8,10 +8,10 @@ from sklearn.model_selection import LeaveOneOut, StratifiedGroupKFold, check_cv
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import column_or_1d
 
-from .._core.copies import rows_by_group
+from .._core.groups import rows_by_group
 from .._core.validation import Indices
-from .._solvers.nystroem import rank_in_class
 from .calibration import N_FOLDS
+from .solvers.nystroem import rank_in_class
 
 # Where each group left out costs a fit, more than these are merged into five folds.
 _MAX_REFITTED_GROUPS = 10

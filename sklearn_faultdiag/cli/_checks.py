@@ -20,8 +20,8 @@ def check_common_options(arguments: Namespace) -> None:
 
 def check_model_target(path: str, report: str | None) -> None:
     """Refuse an ``--out`` that cannot be written, or that would destroy a recording."""
+    from .._storage.archive import is_model_file
     from ..io._read import READERS
-    from ..workflow._storage import is_model_file
 
     target = check_writable(path)
     if report and target == Path(report).expanduser().resolve():

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import pipelines, workflow
-from .._core.splitting import TooFewWindowsError
+from .._splitting.folds import TooFewWindowsError
 from ..evaluation import Evaluation, evaluate
 from ..io import load_folder
 from ..workflow._model import check_classes

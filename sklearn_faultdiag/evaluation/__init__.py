@@ -1,6 +1,6 @@
 """How good a diagnosis is on recordings that it has not seen."""
 
-from .._core.splitting import RecordingSplit
+from .._splitting.folds import RecordingSplit
 from ._evaluate import evaluate
 from ._result import Evaluation
 

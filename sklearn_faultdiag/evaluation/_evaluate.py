@@ -17,9 +17,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
+from .._core.groups import encode
 from .._core.parallel import map_rows
-from .._core.splitting import RecordingSplit, encode, plan_folds
 from .._core.validation import FloatArray, Indices, check_equal_lengths, check_samples
+from .._splitting.folds import RecordingSplit, plan_folds
 from ._result import Evaluation
 
 _BASELINE_NEIGHBOURS = 5

@@ -1,6 +1,6 @@
 """Recordings: reading files and folders, checking them and cutting windows."""
 
-from ._folder import load_folder
+from ._folder.load import load_folder
 from ._quality import check_quality
 from ._read import read_recording
 from ._recording import Finding, Recording

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from .._core.validation import check_real
 from ._channels import Channels, check_channels
-from ._instruments import read_tdms, read_uff, read_wav
+from ._formats.instruments import read_tdms, read_uff, read_wav
+from ._formats.lvm import read_lvm
+from ._formats.variables import read_mat, read_npy, read_npz
 from ._limits import check_size
-from ._lvm import read_lvm
 from ._recording import Contents, Recording, Timing
-from ._table import read_table
+from ._text.table import read_table
 from ._timebase import rates_agree
-from ._variables import read_mat, read_npy, read_npz
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc")
 READERS: dict[str, Callable[[Path, Channels], Contents]] = {

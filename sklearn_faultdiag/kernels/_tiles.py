@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._core.jit import jit
-from .._core.lanes import (
+from .._core.simd import (
     aligned_empty,
     element,
     exp_of_negative,

@@ -3,9 +3,9 @@
 from typing import Any
 
 from .._diagnosis import AugmentedClassifier, Diagnoser
+from .._features.per_window import PerWindow
+from .._features.profile import SpectralProfile
 from .._kernel_models import WaveletKELMClassifier
-from .._transformers.per_window import PerWindow
-from .._transformers.profile import SpectralProfile
 
 
 def make_diagnoser(

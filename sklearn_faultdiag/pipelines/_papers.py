@@ -4,11 +4,11 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from .._decomposition.emd import MEEMDTransformer
+from .._features.ar_spectrum import ARSpectrumEnergy
+from .._features.multi_domain import MultiDomainFeatures
+from .._features.per_window import PerWindow
 from .._kernel_models import KPLSReducer, WaveletKELMClassifier
-from .._transformers.ar_spectrum import ARSpectrumEnergy
-from .._transformers.decomposers import MEEMDTransformer
-from .._transformers.multi_domain import MultiDomainFeatures
-from .._transformers.per_window import PerWindow
 
 
 def make_meemd_wkelm(

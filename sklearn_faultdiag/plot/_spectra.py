@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.validation import FloatArray, check_real, check_signal
-from ..signal._envelope import envelope_spectrum
-from ..signal._typical import typical_ar_spectrum
+from ..signal._ar.typical import typical_ar_spectrum
+from ..signal._envelope.spectrum import envelope_spectrum
 from ._display import Display, add_legend
 
 _N_HARMONICS = 4

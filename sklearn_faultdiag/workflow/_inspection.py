@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.validation import check_real
-from .._transformers.envelope import EnvelopeFeatures
+from .._features.envelope import EnvelopeFeatures
 from ..io import Finding, Recording, check_quality, cut_windows
 from ..io._windows import clean_runs
 

@@ -13,6 +13,7 @@ from .._core.sampling import spread
 from .._core.validation import FloatArray
 from .._diagnosis import Diagnoser
 from .._diagnosis.diagnoser import UNKNOWN, check_class_names
+from .._storage import archive
 from ..io import (
     Finding,
     RateTooLowError,
@@ -22,8 +23,7 @@ from ..io import (
     read_recording,
 )
 from ..io._channels import is_unnamed
-from ..signal._typical import typical_ar_spectrum
-from . import _storage
+from ..signal._ar.typical import typical_ar_spectrum
 
 # A verdict is a vote and a median, which more samples than this would not change.
 _MAX_JUDGED_SAMPLES = 2**26
@@ -242,7 +242,7 @@ class Model:
         path : str or path
             The file, which is replaced if it exists.
         """
-        _storage.save(path, {f.name: getattr(self, f.name) for f in fields(self)})
+        archive.save(path, {f.name: getattr(self, f.name) for f in fields(self)})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -262,7 +262,7 @@ class Model:
         ValueError
             If the file is cut short, is something else, or comes from a newer version.
         """
-        return _storage.load(path, cls)
+        return archive.load(path, cls)
 
 
 def check_classes(labels: NDArray[Any]) -> None:

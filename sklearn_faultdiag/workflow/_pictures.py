@@ -16,8 +16,8 @@ from ..plot import (
     ModesDisplay,
 )
 from ..plot._display import add_legend
-from ..signal._emd import meemd
-from ..signal._typical import typical_ar_spectrum
+from ..signal._ar.typical import typical_ar_spectrum
+from ..signal._emd.functions import meemd
 from ._inspection import Inspection
 from ._model import Diagnosis, Model
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 
-from sklearn_faultdiag._diagnosis.copies import VARIATIONS, make_copies
+from sklearn_faultdiag._diagnosis.augmentations import VARIATIONS, make_copies
 from sklearn_faultdiag._diagnosis.whitening import (
     best_log_density,
     fit_whitening,

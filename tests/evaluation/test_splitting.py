@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
-from sklearn_faultdiag._core.splitting import plan_folds
+from sklearn_faultdiag._splitting.folds import plan_folds
 from sklearn_faultdiag.datasets import fetch_cwru, make_bearing, make_check_valve
 from sklearn_faultdiag.evaluation import RecordingSplit
 from sklearn_faultdiag.signal import segment

@@ -8,7 +8,7 @@ from scipy.signal import freqz, lfilter
 
 from sklearn_faultdiag import ARSpectrumEnergy
 from sklearn_faultdiag.signal import ar_spectrum, burg
-from sklearn_faultdiag.signal._lattice import band_shares
+from sklearn_faultdiag.signal._ar.lattice import band_shares
 
 N = np.arange(2048)
 NOISE = np.random.default_rng(0).normal(size=2048)

@@ -12,10 +12,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn_faultdiag import EnvelopeFeatures
 from sklearn_faultdiag.datasets import make_bearing
 from sklearn_faultdiag.signal import defect_orders, envelope_spectrum, kurtosis_band
-from sklearn_faultdiag.signal._defect_lines import _measure_family
-from sklearn_faultdiag.signal._diffuse import comb_level, hump_level
-from sklearn_faultdiag.signal._envelope import local_median
-from sklearn_faultdiag.signal._envelope_power import _band_power
+from sklearn_faultdiag.signal._envelope.defect_lines import _measure_family
+from sklearn_faultdiag.signal._envelope.diffuse import comb_level, hump_level
+from sklearn_faultdiag.signal._envelope.power import _band_power
+from sklearn_faultdiag.signal._envelope.spectrum import local_median
 
 FS, SPEED = 12_000, 29.0
 ORDERS = {"inner": 5.4152, "outer": 3.5848, "ball": 4.7135, "cage": 0.39828}

@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import loadmat, savemat, wavfile
 
-from sklearn_faultdiag.io import _instruments, read_recording
+from sklearn_faultdiag.io import read_recording
+from sklearn_faultdiag.io._formats import instruments as _instruments
 
 h5py = pytest.importorskip("h5py")
 lvm_read = pytest.importorskip("lvm_read")

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from sklearn_faultdiag.io import _table, read_recording
+from sklearn_faultdiag.io import read_recording
+from sklearn_faultdiag.io._text import table as _table
 
 pytest.importorskip("pyarrow")
 

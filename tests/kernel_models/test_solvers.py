@@ -14,7 +14,7 @@ from sklearn_faultdiag import (
     WaveletKELMClassifier,
     WaveletKELMRegressor,
 )
-from sklearn_faultdiag._solvers import active_set, cholesky, exact
+from sklearn_faultdiag._kernel_models.solvers import active_set, cholesky, exact
 from sklearn_faultdiag.kernels import wavelet_kernel
 
 from . import naive

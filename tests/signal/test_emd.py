@@ -12,7 +12,7 @@ from sklearn_faultdiag import (
     MEEMDTransformer,
 )
 from sklearn_faultdiag.signal import ceemdan, eemd, emd, meemd, permutation_entropy
-from sklearn_faultdiag.signal._extrema import FIRST, WORD, find_extrema
+from sklearn_faultdiag.signal._emd.extrema import FIRST, WORD, find_extrema
 
 from . import twins
 

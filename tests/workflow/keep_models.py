@@ -14,9 +14,9 @@ from sklearn.utils import Bunch
 
 import sklearn_faultdiag as fd
 from sklearn_faultdiag import pipelines
+from sklearn_faultdiag._storage.archive import FORMAT_VERSION
 from sklearn_faultdiag.datasets import make_bearing
 from sklearn_faultdiag.workflow import Model
-from sklearn_faultdiag.workflow._storage import FORMAT_VERSION
 
 KEPT = Path(__file__).with_name("kept_models")
 

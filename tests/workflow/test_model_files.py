@@ -15,9 +15,9 @@ from sklearn_faultdiag import (
     WaveletKELMClassifier,
     WaveletKELMClassifierCV,
 )
+from sklearn_faultdiag._storage.archive import FORMAT_VERSION
 from sklearn_faultdiag.pipelines import make_diagnoser, make_kpls_kelm, make_meemd_wkelm
 from sklearn_faultdiag.workflow import Model
-from sklearn_faultdiag.workflow._storage import FORMAT_VERSION
 
 from .keep_models import KEPT, findings, recipes, trials
 
@@ -76,7 +76,8 @@ def test_a_kept_file_gives_its_verdicts_and_reasons(version, recipe, tmp_path):
     Model.load(path).save(tmp_path / "saved again")
     for model in Model.load(path), Model.load(tmp_path / "saved again"):
         for name, found in findings(model, recordings).items():
-            assert found == pytest.approx(verdicts[name], rel=1e-3), name
+            assert found[:2] == verdicts[name][:2], name
+            assert found[2] == pytest.approx(verdicts[name][2], rel=1e-3), name
         for method, scores in pinned.items():
             assert_allclose(getattr(model.diagnoser, method)(X), scores, atol=1e-4)
 

@@ -1,0 +1,30 @@
+"""Labels as numbers, and the rows that share one."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .validation import Indices
+
+
+def encode(name: str, labels: ArrayLike) -> tuple[NDArray[Any], Indices]:
+    """Return the distinct labels, sorted, and the place of each row's among them."""
+    array = np.asarray(labels)
+    if array.ndim != 1 or array.size == 0:
+        raise ValueError(f"{name} must have shape (n_windows,); got {array.shape}.")
+    problem = f"{name} must be all numbers or all strings, with none missing."
+    try:
+        distinct, codes = np.unique(array, return_inverse=True)
+    except TypeError as error:
+        raise ValueError(problem) from error
+    if (distinct != distinct).any():
+        raise ValueError(problem)
+    return distinct, codes
+
+
+def rows_by_group(groups: Indices) -> list[Indices]:
+    """List the rows of each of the groups 0, 1, ..., in their order."""
+    return np.split(
+        np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1]
+    )

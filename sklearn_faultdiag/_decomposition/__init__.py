@@ -1,0 +1,1 @@
+"""Transformers that split each window into modes."""

@@ -1,0 +1,1 @@
+"""Transformers that turn each window, or its modes, into features."""

@@ -1,0 +1,153 @@
+"""Pairwise models for large data: least squares on the rows inside the margin.
+
+Minimises |f|^2 + C sum_i w_i max(0, 1 - y_i (f(x_i) + b))^2. The solution is the exact
+solver's on the *active* rows, those with a margin below 1. The rest are already right
+by more than was asked, and cost neither a coefficient nor time in prediction.
+
+A model of a sample says which rows of a larger sample are likely to be active, and so
+on up to all rows. If too many are active to hold their kernel matrix, some become
+centres, and Newton's method minimises the same loss over those.
+"""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._core.threads import thread_map
+from ..._core.validation import FloatArray, Indices
+from ...kernels._kernel import Kernel
+from .exact import ridge_of
+from .margins import Pair, drift_of, precision_for
+from .newton import fit_on_centers
+from .nystroem import check_moment_memory
+from .pairs import Expansion, class_pairs, pair_members, put_pair
+from .smo import solve_working_set
+
+# Its kernel matrix takes 1 GB in float32. Pairs that share memory get less.
+MAX_WORKING_ROWS = 16_000
+# Up to here a pair gets the more accurate method wherever memory allows.
+_MAX_QUADRATIC_ROWS = 24_000
+_FIRST_SAMPLE = 320
+_GROWTH = 3
+_TOLERANCE = 0.02
+_MAX_ROUNDS = 12
+
+
+def fit_active_set(
+    kernel: Kernel,
+    X: Any,
+    rows: Indices,
+    starts: Indices,
+    weights: FloatArray,
+    C: float,
+    fit_intercept: bool,
+    n_centers: int | None,
+    rng: np.random.Generator,
+) -> Expansion:
+    """Fit each pair of classes, from ``rows`` sorted by class."""
+    n_classes, sizes = len(starts) - 1, np.diff(starts)
+    if n_centers is None:
+        # The time per row then depends little on the number of classes.
+        n_centers = max(500, int(3000 / math.sqrt(n_classes - 1)))
+    check_moment_memory(min(n_centers, len(rows)))
+    capacity = MAX_WORKING_ROWS if n_classes == 2 else MAX_WORKING_ROWS * 3 // 4
+    turns = np.concatenate([rng.permutation(size) / max(size, 1) for size in sizes])
+    coef = np.zeros((n_classes - 1, len(rows)))
+
+    def fit_pair(classes: tuple[int, int]) -> tuple[float, int]:
+        members, signs = pair_members(starts, *classes)
+        if not (sizes[classes[0]] and sizes[classes[1]]):
+            return float(np.sign(signs.sum())), 1
+        order = np.argsort(turns[members], kind="stable")
+        chosen = rows[members[order]]
+        pair = Pair(kernel, X, chosen, signs[order], weights[chosen], C, fit_intercept)
+        values = np.empty(len(order))
+        values[order], intercept, n_rounds = _grow(pair, n_centers, capacity)
+        put_pair(coef, starts, *classes, values)
+        return intercept, n_rounds
+
+    # Small pairs spend their time in Python, where threads only wait for each other.
+    operations = 20.0 * (2 * len(rows) / n_classes) ** 2
+    intercept, n_iter = np.transpose(
+        thread_map(fit_pair, class_pairs(n_classes), operations=operations)
+    )
+    used = np.count_nonzero(coef, axis=0) > 0
+    used[0] |= not used.any()  # With one class there is no model, but never no row.
+    return Expansion(
+        rows[used],
+        np.ascontiguousarray(coef[:, used]),
+        intercept.copy(),
+        n_iter.astype(np.int32),
+        precision_for(kernel, coef),
+    )
+
+
+def _grow(pair: Pair, n_centers: int, capacity: int) -> tuple[FloatArray, float, int]:
+    """Solve on working sets drawn from ever larger samples."""
+    n = len(pair.rows)
+    if n > _MAX_QUADRATIC_ROWS:
+        # Past about five active rows a centre, working sets cost more than centres do.
+        capacity = min(capacity, max(5 * n_centers, 4000))
+    n_stages = max(0, math.ceil(math.log(n / _FIRST_SAMPLE, _GROWTH)))
+    sizes = [math.ceil(n / _GROWTH**stage) for stage in range(n_stages, -1, -1)]
+    sizes += [n] * _MAX_ROUNDS
+    coef, intercept, margins = np.zeros(n), 0.0, np.zeros(n)
+    ridge, working = ridge_of(pair.C, pair.weights), np.arange(sizes[0])
+    is_low_rank = pair.kernel.name == "linear" and pair.X.shape[1] < n_centers / 8
+    if pair.kernel.name == "sigmoid":  # Its positive part is about that narrow.
+        return fit_on_centers(
+            pair, coef, intercept, min(n_centers, 100 + 2 * pair.X.shape[1])
+        )
+
+    n_rounds = 0
+    for size, next_size in itertools.pairwise(sizes):
+        n_rounds += 1
+        solution = solve_working_set(
+            pair.kernel,
+            pair.X,
+            pair.rows[working],
+            pair.signs[working],
+            ridge[working],
+            coef[working],
+            pair.fit_intercept,
+            _TOLERANCE if size == n else 4 * _TOLERANCE,
+            # Giving up on a nearly finished model would cost more than this.
+            patience=20.0 * min(size, 5000) ** 2,
+        )
+        if solution is None:
+            return fit_on_centers(pair, coef, intercept, n_centers)
+        drift = drift_of(solution[2] - margins[working])
+        coef[working], intercept, margins[working] = solution
+        n_active = int(np.count_nonzero(coef))
+        is_crowded = n_active > n_centers and n_active * (n / size) ** 0.7 > capacity
+        # Many more active rows than dimensions make working sets converge slowly.
+        if is_crowded or (is_low_rank and n_active > 2 * pair.X.shape[1] + 10):
+            return fit_on_centers(pair, coef, intercept, n_centers)
+
+        # Rows well beyond the margin are not looked at until the model may have moved
+        # far enough to reach them.
+        outside = np.ones(next_size, bool)
+        outside[working] = False
+        margins[:next_size][outside] -= drift
+        others = np.flatnonzero(outside & (margins[:next_size] < 1.1))
+        margins[others] = pair.margins(coef, intercept, others)
+        # Rows barely inside the margin would get coefficients too small to matter.
+        shortfall = np.maximum(1 - 2 * _TOLERANCE - margins[others], 0)
+        missed = pair.weights[others] @ shortfall**2
+        # sum |coef| / C is the loss that has been counted.
+        if size == n and missed <= 0.01 * np.abs(coef).sum() / pair.C:
+            break
+
+        # The active rows, those inside the margin, and the nearest of the rest.
+        priority = np.where(coef[:next_size] != 0, -np.inf, margins[:next_size])
+        n_inside = int(np.count_nonzero(priority < 1))
+        n_working = min(
+            int(1.15 * n_inside) + 16, 2 * _GROWTH * n_active + 64, next_size
+        )
+        if min(n_inside, n_working) > capacity:
+            return fit_on_centers(pair, coef, intercept, n_centers)
+        n_working = min(n_working, capacity)
+        working = np.sort(np.argpartition(priority, n_working - 1)[:n_working])
+    return coef, intercept, n_rounds

@@ -1,0 +1,161 @@
+"""The squared hinge loss of all rows, minimised over a few centres by Newton's method.
+
+Each step solves the least-squares problem of the rows now inside the margin, and moves
+towards that solution as far as lowers the loss (Keerthi and DeCoste, 2005).
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._core.validation import FloatArray, Indices
+from .margins import Pair, drift_of
+from .nystroem import choose_centers, solve_moments, sum_moments
+
+Solution = tuple[FloatArray, float, int]
+
+_MAX_STEPS = 50
+_PROBED_ROWS = 1000
+
+
+class _Basis(NamedTuple):
+    """Centres, as members of a pair; ``whitener`` is None unless it is needed."""
+
+    centers: Indices
+    columns: Any
+    gram: FloatArray
+    whitener: FloatArray | None
+
+
+def fit_on_centers(
+    pair: Pair, coef: FloatArray, intercept: float, n_centers: int
+) -> Solution:
+    """Improve on a rough model; give coefficients, intercept and the steps taken."""
+    margins = pair.margins(coef, intercept, np.arange(len(pair.rows)))
+    candidates = np.lexsort((margins >= 1, coef == 0))[:n_centers]
+    basis = _make_basis(pair, candidates)
+    if np.count_nonzero(coef[basis.centers]) < np.count_nonzero(coef):
+        coef, intercept = np.zeros(len(coef)), 0.0  # The centres cannot express it.
+    solution = _descend(pair, basis, coef, intercept, margins, skip_far_rows=True)
+    if solution is None:
+        margins *= coef.any()
+        solution = _descend(pair, basis, coef, intercept, margins, skip_far_rows=False)
+    assert solution is not None
+    return solution
+
+
+def _make_basis(pair: Pair, candidates: Indices) -> _Basis:
+    kernel, X = pair.kernel, pair.X
+    center_rows, whitener = choose_centers(kernel, X, pair.rows[candidates])
+    by_row = candidates[np.argsort(pair.rows[candidates])]
+    centers = by_row[np.searchsorted(pair.rows[by_row], center_rows)]
+    # Whitening triples the work, and only a nearly singular basis needs it.
+    is_whitened = len(centers) < len(candidates) / 2 or not kernel.is_stationary
+    # Where every centre stands well apart from the rest, float32 sums are enough.
+    is_coarse = not is_whitened and whitener.diagonal().max() < 6
+    is_coarse = is_coarse and 1e-15 < pair.weights.max() < 1e15
+    columns = kernel.columns(X, center_rows, np.float32 if is_coarse else np.float64)
+    gram = kernel.gram(X, center_rows)
+    return _Basis(centers, columns, gram, whitener if is_whitened else None)
+
+
+def _descend(
+    pair: Pair,
+    basis: _Basis,
+    coef: FloatArray,
+    intercept: float,
+    margins: FloatArray,
+    *,
+    skip_far_rows: bool,
+) -> Solution | None:
+    """Take Newton steps, the first from the rows that ``margins`` make active.
+
+    If ``coef`` is zero, the margins are only a guess, and the first step is a full one.
+    Skipping rows far beyond the margin saves most of the time. But at a large C nothing
+    then holds the model in place where they lie: if it strays there, give None.
+    """
+    n, (centers, columns, gram, whitener) = len(margins), basis
+
+    def moments_of(members: Any) -> FloatArray:
+        return sum_moments(
+            lambda rows: pair.kernel.block(pair.X, rows, columns),
+            pair.rows[members],
+            pair.signs[members, None],
+            pair.weights[members],
+            whitener,
+        )
+
+    def loss(coef: FloatArray, margins: FloatArray) -> float:
+        size = coef[centers] @ gram @ coef[centers]
+        return size / pair.C + pair.weights @ np.maximum(1 - margins, 0) ** 2
+
+    is_watched = margins < (2 if skip_far_rows else np.inf)
+    active = margins < 1 if (margins < 1).any() else np.ones(n, bool)
+    moments = moments_of(active)
+    best, n_steps = loss(coef, margins) if coef.any() else math.inf, 0
+    while n_steps < _MAX_STEPS:
+        n_steps += 1
+        penalty = gram if whitener is None else None
+        solved, offset = solve_moments(moments, 1, pair.C, pair.fit_intercept, penalty)
+        goal, goal_margins = np.zeros(n), margins.copy()
+        goal[centers] = solved[0] if whitener is None else whitener @ solved[0]
+        watched = np.flatnonzero(is_watched)
+        probed = np.flatnonzero(~is_watched)[:_PROBED_ROWS]
+        found = pair.margins(goal, offset[0], np.concatenate([watched, probed]))
+        if np.count_nonzero(found[len(watched) :] < 0) > len(probed) // _PROBED_ROWS:
+            return None
+        goal_margins[watched] = found[: len(watched)]
+
+        change, margin_change, step = goal - coef, goal_margins - margins, 1.0
+        if not loss(goal, goal_margins) < best:
+            # A full step can overshoot when it changes which rows are active.
+            bend = change[centers] @ gram / pair.C
+            step = _best_step(
+                float(bend @ coef[centers]),
+                float(bend @ change[centers]),
+                pair.weights[watched],
+                1 - margins[watched],
+                margin_change[watched],
+            )
+        value = loss(coef + step * change, margins + step * margin_change)
+        if not value < best:
+            break
+        coef, margins = coef + step * change, margins + step * margin_change
+        intercept += step * (offset[0] - intercept)
+        if skip_far_rows:
+            # Steps shrink, so a row further off than this one could reach is left.
+            is_watched &= margins < 1.1 + drift_of(step * margin_change[watched])
+        if (step == 1 and value > 0.99 * best) or not (margins < 1).any():
+            break
+        best, was_active, active = value, active, margins < 1
+        if np.count_nonzero(active != was_active) > np.count_nonzero(active):
+            moments = moments_of(active)
+        else:
+            moments += moments_of(active & ~was_active)
+            before = moments.trace()
+            moments -= moments_of(was_active & ~active)
+            if moments.trace() < 1e-4 * before:  # What is left may be rounding error.
+                moments = moments_of(active)
+    return coef, float(intercept), n_steps
+
+
+def _best_step(
+    slope: float,
+    curvature: float,
+    weights: FloatArray,
+    shortfalls: FloatArray,
+    gains: FloatArray,
+) -> float:
+    """Minimise 2 slope t + curvature t^2 + sum w max(0, shortfall - t gain)^2.
+
+    The derivative is piecewise linear and rises, so bisection finds its zero in (0, 1].
+    """
+    low, high, pulls = 0.0, 1.0, weights * gains
+    while high - low > 0.01 * high > 1e-12:
+        step = (low + high) / 2
+        if slope + step * curvature < pulls @ np.maximum(shortfalls - step * gains, 0):
+            low = step
+        else:
+            high = step
+    return high

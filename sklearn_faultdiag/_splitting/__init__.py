@@ -1,0 +1,1 @@
+"""Holding out whole recordings, and finding the duplicates that would leak."""

@@ -1,0 +1,1 @@
+"""Model files: what they may hold, and the migration of older formats."""

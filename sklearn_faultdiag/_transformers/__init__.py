@@ -1,1 +1,0 @@
-"""Estimators that turn raw windows into modes or features, row by row."""

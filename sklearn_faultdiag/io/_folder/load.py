@@ -1,0 +1,257 @@
+"""From a folder of labelled recordings to windows, labels and groups."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core.validation import check_integer, check_real
+from .._channels import Channels, check_channels, take_rows
+from .._quality import check_quality
+from .._read import read_recording
+from .._recording import Finding, Recording
+from .._windows import clean_runs, cut_windows, match_channels, rate_ratio
+from . import selection
+from .grouping import find_groups, name_conditions
+from .listing import Skipped, is_notes, list_recordings
+from .manifest import Entry
+
+if TYPE_CHECKING:
+    from sklearn.utils import Bunch
+
+
+def load_folder(
+    path: str | os.PathLike[str],
+    *,
+    window: int | None = None,
+    fs: float | None = None,
+    channels: str | int | Sequence[str | int] | None = None,
+    verbose: int = 0,
+) -> "Bunch":
+    """Load labelled recordings as windows of one rate, with groups for splitting.
+
+    Hidden and unrelated files are passed over and listed. A recording that cannot be
+    read is an error. Mixed rates are resampled to the lowest, with a warning if the
+    rate tells the classes apart.
+
+    Parameters
+    ----------
+    path : str or path
+        A folder with one subfolder for each class; or a manifest, or a folder that
+        holds ``manifest.csv``. A manifest has the columns ``path`` and ``label``, and
+        optionally ``unit`` (the machine), ``rate`` (Hz) and ``speed`` (rpm).
+    window : int, optional
+        Samples in a window. By default 4,096, halved until each class has 16 windows
+        (down to 256) and nine recordings in ten have one (down to 64).
+    fs : float, optional
+        The rate in hertz of files for which neither they nor the manifest give one.
+    channels : str, int or list of them, optional
+        The channels to take from every file, as in `read_recording`. By default,
+        those that most files have.
+    verbose : int, default=0
+        If true, show a progress bar on standard error.
+
+    Returns
+    -------
+    Bunch
+        data : ndarray of shape (n_windows, n_channels, window)
+            In the order of ``files``, then of time.
+        target : ndarray of shape (n_windows,)
+            The labels, as strings.
+        groups : ndarray of shape (n_windows,)
+            One integer for each unit or, without one, each recording. Recordings
+            that repeat each other share it. A class that was recorded on a single
+            unit is grouped by recording.
+        recording : ndarray of shape (n_windows,)
+            Indices into ``files``.
+        speed : ndarray of shape (n_windows,)
+            In rpm, from the manifest or the file; NaN if neither states it.
+        conditions : ndarray of shape (n_windows,), or None
+            Ranges of speed or else units, as text for
+            `~sklearn_faultdiag.evaluation.evaluate`; None unless there are several.
+        fs, window, channel_names, full_scale
+            What `cut_windows` needs to treat a new recording alike.
+        channels : list or None
+            The choice of channels that was given.
+        files, units : list
+            The path and the unit (or None) of each recording used.
+        skipped : list of (str, str)
+            The path of each file not used, and the reason.
+        findings : list of Finding
+            From `check_quality`, and on duplicates, rates, channels and labels.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import numpy as np
+    >>> from sklearn_faultdiag.io import load_folder
+    >>> rng = np.random.default_rng(0)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for label in "healthy", "worn":
+    ...         pathlib.Path(folder, label).mkdir()
+    ...         np.save(f"{folder}/{label}/run.npy", rng.normal(size=100_000))
+    ...     dataset = load_folder(folder, fs=20_000)
+    >>> dataset.data.shape, np.unique(dataset.target).tolist()
+    ((48, 1, 4096), ['healthy', 'worn'])
+    """
+    from sklearn.utils import Bunch
+
+    window = None if window is None else check_integer("window", window, 1)
+    fs = None if fs is None else check_real("fs", fs)
+    chosen = check_channels(channels)
+    entries, skipped = list_recordings(Path(path).expanduser())
+    entries, recordings = _read_all(entries, skipped, fs, chosen, verbose)
+    if not entries:
+        raise ValueError(f"{path} holds only notes, and no recordings.")
+    entries, findings = _unify_labels(entries)
+
+    def leave_out(reasons: selection.Reasons, *others: list[Any]) -> None:
+        for i, reason in sorted(reasons.items(), reverse=True):
+            file = str(entries.pop(i).path)
+            skipped.append((file, reason))
+            findings.append(Finding("dropped", None, f"Not used: {reason}.", file))
+            for other in others:
+                del other[i]
+
+    leave_out(selection.too_slow(entries, recordings), recordings)
+    names = _common_channels(recordings, chosen)
+    for i, recording in enumerate(recordings):
+        rows, note = match_channels(recording, names)
+        findings += [Finding("channels", None, note, recording.path)] if note else []
+        data = take_rows(recording.data, rows)
+        recordings[i] = replace(recording, data=data, channel_names=names)
+        findings += check_quality(recordings[i])
+
+    rate = selection.lowest_rate(recordings)
+    lengths = [
+        np.diff(clean_runs(r.data, r.gaps))[:, 0] / rate_ratio(r.fs, rate)
+        for r in recordings
+    ]
+    window = window or selection.default_window(lengths, [e.label for e in entries])
+    leave_out(selection.too_short(entries, lengths, window), recordings)
+    findings += selection.report_rates(entries, recordings, rate)
+    speeds = [
+        e.speed or r.speed or np.nan for e, r in zip(entries, recordings, strict=True)
+    ]
+    scales = Counter(r.full_scale for r in recordings if r.full_scale)
+    full_scale = scales.most_common(1)[0][0] if scales else None
+
+    pieces = []
+    while recordings:  # Each is let go as soon as it is resampled.
+        cut = cut_windows(recordings.pop(0), window, fs=rate, full_scale=full_scale)
+        pieces.append(cut.data)
+        findings += [finding for finding in cut.findings if finding.kind != "rate"]
+    for i, dead in enumerate(selection.dead_windows(entries, pieces)):
+        pieces[i] = pieces[i][~dead] if dead.any() else pieces[i]
+        if dead.any() and not dead.all():
+            message = f"{dead.sum():,} window(s) with a dead channel were left out."
+            findings.append(Finding("dropped", None, message, str(entries[i].path)))
+    emptied = [i for i, piece in enumerate(pieces) if not len(piece)]
+    leave_out(dict.fromkeys(emptied, "a channel is dead throughout"), pieces, speeds)
+
+    source = np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces])
+    data = _join(pieces)
+    groups, notes = find_groups(entries, data, source)
+    conditions = name_conditions(np.array(speeds), entries)
+    return Bunch(
+        data=data,
+        target=np.array([entry.label for entry in entries])[source],
+        groups=groups[source],
+        recording=source,
+        speed=np.array(speeds)[source],
+        conditions=conditions and np.array(conditions)[source],
+        fs=rate,
+        window=window,
+        channel_names=names,
+        full_scale=full_scale,
+        channels=chosen,
+        files=[str(entry.path) for entry in entries],
+        units=[entry.unit for entry in entries],
+        skipped=sorted(skipped),
+        findings=findings + notes,
+    )
+
+
+def _read_all(
+    entries: list[Entry],
+    skipped: Skipped,
+    fs: float | None,
+    channels: Channels,
+    verbose: int,
+) -> tuple[list[Entry], list[Recording]]:
+    """Read every file, and report all those that fail in one error."""
+    from tqdm.auto import tqdm
+
+    kept, recordings, errors = [], [], []
+    for entry in tqdm(entries, desc="Reading", unit="file", disable=not verbose):
+        recording, problem = None, ""
+        try:
+            recording = read_recording(entry.path, fs=entry.fs or fs, channels=channels)
+        except (ValueError, OSError) as error:
+            problem = str(error)
+        except ImportError:
+            if not is_notes(entry.path):
+                raise
+        is_doubtful = (
+            recording is None or recording.data.shape[1] < selection.SHORTEST_WINDOW
+        )
+        if is_doubtful and is_notes(entry.path):
+            skipped.append((str(entry.path), "notes, not a table of samples"))
+        elif recording is None:
+            errors.append(problem)
+        else:
+            kept.append(entry)
+            recordings.append(recording)
+    if len(errors) == 1:
+        raise ValueError(errors[0])
+    if errors:
+        more = [f"... and {len(errors) - 5} more."] if len(errors) > 5 else []
+        heading = f"{len(errors)} of {len(entries)} files cannot be read."
+        raise ValueError("\n".join([heading, *errors[:5], *more]))
+    return kept, recordings
+
+
+def _unify_labels(entries: list[Entry]) -> tuple[list[Entry], list[Finding]]:
+    """Give labels and units that differ only in case or spacing one spelling."""
+    labels: dict[str, str] = {}
+    units: dict[str, str] = {}
+    unified, findings = [], []
+    for entry in entries:
+        label = labels.setdefault(_key(entry.label), entry.label)
+        unit = entry.unit and units.setdefault(_key(entry.unit), entry.unit)
+        unified.append(entry._replace(label=label, unit=unit))
+        if label != entry.label:
+            message = f"The label {entry.label!r} was read as {label!r}."
+            findings.append(Finding("labels", None, message, str(entry.path)))
+    return unified, findings
+
+
+def _key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _common_channels(recordings: list[Recording], chosen: Channels) -> list[str]:
+    names = Counter(tuple(r.channel_names) for r in recordings).most_common()
+    asked = [c for c in chosen or () if isinstance(c, str) and not c.isdigit()]
+    # "DE" will find the channel in a new file, where "X097_DE_time" may not.
+    if len(names) > 1 and len(asked) == len(names[0][0]):
+        return asked
+    return list(names[0][0])
+
+
+def _join(pieces: list[NDArray[Any]]) -> NDArray[Any]:
+    """Concatenate, letting each piece go once it is copied."""
+    dtype = np.result_type(*{piece.dtype for piece in pieces})
+    joined = np.empty((sum(map(len, pieces)), *pieces[0].shape[1:]), dtype)
+    stop = len(joined)
+    while pieces:
+        piece = pieces.pop()
+        joined[stop - len(piece) : stop] = piece
+        stop -= len(piece)
+    return joined

@@ -1,0 +1,1 @@
+"""Text tables: finding their layout and reading their numbers."""

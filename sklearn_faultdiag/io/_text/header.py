@@ -1,0 +1,178 @@
+"""Finding where the rows of a table start, and the names above them."""
+
+import re
+
+from .. import _words
+from .cells import SPOILT_NUMBER, cell_kind, decode, is_comment, split_line
+
+UNIT = re.compile(
+    r"[(\[].*[)\]]|m?g|m?v|volts?|k?n|k?pa|bar|ma|[mμu]?m|rpm|counts?|-|.?c|deg"
+    r"|.*/s.*|units?"
+)
+
+
+def find_first_row(lines: list[bytes], separator: str, kinds: list[str]) -> int:
+    """Find the first line of data, even if it is damaged."""
+    columns = [i for i, kind in enumerate(kinds) if kind in ("number", "clock")]
+    first, reach, header_above, blank_above = None, 0, False, False
+    for number, line in enumerate(lines):
+        if first is not None and number > first + reach:
+            break
+        text = decode(line)
+        row = split_line(text, separator)
+        if is_comment(text) or not any(row):
+            blank_above = True
+            continue
+        cells = [row[i] for i in columns if i < len(row)]
+        found = list(map(cell_kind, cells))
+        n_values = found.count("number") + found.count("clock")
+        is_full = len(cells) == len(columns) and not any(row[len(kinds) + 1 :])
+        if is_full and "text" not in found:
+            is_data = n_values > 0 or any(cell.strip("-") for cell in cells)
+        else:
+            is_data = _is_damaged_row(cells, found, header_above, is_full) and not any(
+                _words.find_statements([text], separator, ".")
+            )
+        is_header = is_full and not is_data and set(found) <= {"text", "empty"}
+        if is_data and first is None:
+            first, has_header = number, header_above
+            # In a lone column, a word after a good number is damage, not a header.
+            reach = 8 if len(columns) > 1 else 2 * found.count("text")
+        elif is_header and first is not None and (blank_above or not has_header):
+            first = None  # Those numbers were settings above the real header.
+        header_above, blank_above = is_header, False
+    if first is None:
+        raise ValueError("no table of numbers starts near its top.")
+    return first
+
+
+def _is_damaged_row(
+    cells: list[str], kinds: list[str], under_header: bool, is_full: bool
+) -> bool:
+    """Tell a spoilt first row, which must not pass for a header, from a setting."""
+    texts = [cell for cell, kind in zip(cells, kinds, strict=True) if kind == "text"]
+    if cells and all(map(SPOILT_NUMBER.fullmatch, texts)):
+        return under_header or is_full
+    if not under_header or len(texts) == len(cells):
+        return False
+    has_fraction = any(re.search(r"\d[.,]\d", cell) for cell in cells)
+    has_digits = "number" in kinds and all(re.search(r"\d", cell) for cell in texts)
+    return has_digits or (has_fraction and len(cells) > 2)
+
+
+def are_column_numbers(rows: list[list[str]]) -> bool:
+    """Recognise the header 0, 1, 2 that pandas gives to nameless columns."""
+    cells = rows[0][1:] if rows[0][0] == "" else rows[0]
+    if len(rows) < 2 or not cells or cells != [str(i) for i in range(len(cells))]:
+        return False
+    if len(cells) > 2 or (rows[0][0], rows[1][0]) == ("", "0"):
+        return True
+    is_repr = re.compile(r"-?\d+[.,](?:0|\d{7,})(?:e-\d+)?").fullmatch
+    # A time column would go on from 0 in even steps.
+    times = [row[0].replace(",", ".") for row in rows[1:]]
+    goes_on = len(times) > 1 and all(map(re.compile(r"\d+\.\d+").fullmatch, times))
+    if (
+        goes_on
+        and float(times[0]) > 0
+        and round(float(times[1]) / float(times[0]), 3) == 2
+    ):
+        return False
+    return any(map(is_repr, rows[1]))
+
+
+def is_numeric_title(first: list[str], rows: list[list[str]]) -> bool:
+    """Recognise sensor numbers, or a count, above rows that all have decimals."""
+    if len(rows) < 5 or not all(cell.isdecimal() for cell in first):
+        return False
+    cells = [cell.replace(",", ".") for row in rows for cell in row]
+    if not all(re.fullmatch(r"-?\d+\.\d+(?:[eE].?\d+)?", cell) for cell in cells):
+        return False
+    start = int(first[0])
+    if len(first) == 1:
+        return start > 100 * max(abs(float(cell)) for cell in cells) > 0
+    return start > 0 and first == [str(start + i) for i in range(len(first))]
+
+
+def find_header(
+    preamble: list[str], separator: str, kinds: list[str], first_cell: str
+) -> tuple[list[str], list[str]]:
+    """Return each column's name and unit, from the few lines above the data."""
+    width = len(kinds)
+    needed = 1 + max(i for i, kind in enumerate(kinds) if kind in ("number", "clock"))
+    rows = []
+    for line in [line for line in preamble if line.strip(' \t,;"')][-4:]:
+        row = _split_header(line, separator, needed)
+        # R and pandas may write no name over the row numbers.
+        if (
+            len(row) < needed
+            and first_cell in ("0", "1")
+            and (needed > 2 or '"' in line)
+        ):
+            row = ["", *_split_header(line, separator, needed - 1)]
+        if len(row) < needed or _is_setting(line, row):
+            continue
+        row = row[:width] + [""] * (width - len(row))
+        over_values = [c for c, k in zip(row, kinds, strict=True) if k == "number"]
+        is_text = any(cell_kind(cell) == "text" for cell in row)
+        is_title = len(over_values) > 1 and not any(row[1:])
+        is_filled = 2 * sum(map(bool, over_values)) >= len(over_values)
+        if is_text and is_filled and not is_title:
+            rows.append(row)
+
+    def is_units(row: list[str]) -> bool:
+        cells = [cell.casefold() for cell in row if cell]
+        n_units = sum(
+            cell in _words.SECONDS or bool(UNIT.fullmatch(cell)) for cell in cells
+        )
+        return 2 * n_units > len(cells) or len(set(cells)) < len(cells)
+
+    def merit(index: int) -> tuple[bool, bool, bool, int]:
+        row = rows[index]
+        is_whole = all(c for c, k in zip(row, kinds, strict=True) if k == "number")
+        nearness = -index if is_units(row) else index
+        return not is_units(row), any(map(_names_time, row)), is_whole, nearness
+
+    if not rows:
+        return [str(i) for i in range(width)], [""] * width
+    names = rows.pop(max(range(len(rows)), key=merit))
+    units = [""] * width
+    for row in rows:
+        for i, cell in enumerate(row):
+            unit = cell.strip("()[] ").casefold()
+            is_time = _words.SECONDS.get(unit, 60) <= 1
+            if is_time or (unit and is_units(row) and not units[i]):
+                units[i] = unit
+    return [name or str(i) for i, name in enumerate(names)], units
+
+
+def _names_time(cell: str) -> bool:
+    return bool(_words.TIME_NAME.fullmatch(_words.words(_words.split_unit(cell)[0])))
+
+
+def _is_setting(line: str, row: list[str]) -> bool:
+    """Recognise a line such as ``Operator: Ann`` or ``Gain,2``."""
+    pairs = [bool(re.search(r": |:$|=|```", cell)) for cell in row if cell]
+    if all(pairs) or (any(pairs) and (is_comment(line) or row[0].endswith(":"))):
+        return True
+    if len(pairs) == 2 and cell_kind(row[1]) == "number" and not _names_time(row[0]):
+        return True
+    return any(_words.find_statements([line], "", "."))
+
+
+def _split_header(line: str, separator: str, needed: int) -> list[str]:
+    line, is_marked = re.subn(r"^(?:#(?![,;\t])|%|//)+ *", "", line)
+    # numpy.savetxt writes its header as given, whatever the separator.
+    if separator != " " and (separator in line or needed == 1 or not is_marked):
+        return split_line(line, separator)
+    # Between blanks, a name may itself hold blanks, as in "Time (s)".
+    for row in (
+        split_line(re.sub(r" +(?=[(\[])", "", line), " "),
+        split_line(line, " "),
+        re.split(r"\s{2,}|\t", line.strip()),
+        re.split(r"(?<=[)\]])\s+", line.strip()),
+        split_line(line, ","),
+    ):
+        if len(row) == needed:
+            return row
+    row = split_line(line, " ")
+    return row if len(row) == needed + 1 or '"' in line else []

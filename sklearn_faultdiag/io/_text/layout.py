@@ -1,0 +1,242 @@
+"""Finding the table in a text file: its separator, its header and its columns."""
+
+import itertools
+import re
+from collections import Counter
+from typing import BinaryIO, NamedTuple
+
+from .cells import (
+    SPOILT_NUMBER,
+    cell_kind,
+    decode,
+    find_decimal_mark,
+    is_comment,
+    split_line,
+)
+from .header import (
+    UNIT,
+    are_column_numbers,
+    find_first_row,
+    find_header,
+    is_numeric_title,
+)
+
+_SAMPLE_BYTES = 2**16
+_SAMPLE_LINES = 8
+# " " is any run of blanks; the last is in no file, and so leaves one column.
+ONE_COLUMN = "\x1f"
+_SEPARATORS = ("\t", ";", "|", ",", " ", ONE_COLUMN)
+_DIGIT = re.compile(r"\d")
+_WHOLE = re.compile(r"-?\d+(?:[eE][-+]?\d+)?")
+_CHANNEL_NAME = re.compile(r"(?i)(?:channel|sensor|axis)[ _]?(?:id|no)?")
+_SUMMARY = re.compile(r"(?i)(?:total|sum|summe|mean|average|min|max|rms|std)\W*")
+
+
+class Layout(NamedTuple):
+    """Where a table lies in a file, and how it is written."""
+
+    start: int  # In bytes, as is stop.
+    stop: int
+    separator: str
+    decimal: str
+    decimal_is_sure: bool
+    kinds: list[str]  # Of each column: "number", "clock", "text" or "empty".
+    names: list[str]
+    units: list[str]
+    preamble: list[str]
+    first_row: list[str]
+
+
+def read_head(file: BinaryIO) -> bytes:
+    """Read the start of a file that should be text."""
+    file.seek(0)
+    head = file.read(_SAMPLE_BYTES)
+    if b"\0" in head:
+        raise ValueError(
+            "it is not UTF-8 text: it is binary, damaged or UTF-16. From a "
+            "spreadsheet, save it as CSV UTF-8."
+        )
+    return head
+
+
+def find_layout(file: BinaryIO, size: int) -> Layout:
+    """Work out a table's layout from the start, middle and end of its file."""
+    head = read_head(file)
+    middle = _lines_at(file, size // 2) if size > 8192 else []
+    tail = _lines_at(file, max(0, size - 4096), to_end=True)
+    sample = _pick_rows(middle, _SAMPLE_LINES // 2) + _pick_rows(tail)
+    separator, rows = _find_separator(sample)
+    layout = _describe(head, size, tail, separator, rows)
+    is_whole = separator == "," and all(_WHOLE.fullmatch(c) for r in rows for c in r)
+    if is_whole and _commas_are_decimal(layout, _pick_rows(tail, 300)):
+        rows = [[",".join(row)] for row in rows]
+        layout = _describe(head, size, tail, ONE_COLUMN, rows)
+    _refuse_long_form(layout, rows[-_SAMPLE_LINES:])
+    return layout
+
+
+def _refuse_long_form(layout: Layout, rows: list[list[str]]) -> None:
+    """Refuse channels that take turns in one column, under times that repeat."""
+    columns = list(zip(layout.names, layout.kinds, *rows, strict=False))
+    for name, kind, *cells in columns if len(rows) == _SAMPLE_LINES else []:
+        if kind != "text" and not _CHANNEL_NAME.fullmatch(name):
+            continue
+        period = len(set(cells))
+        takes_turns = 1 < period < len(cells) - 1 and cells[period:] == cells[:-period]
+        if takes_turns and any(
+            kind != "text" and len(set(cells[-period:])) == 1 < len(set(cells))
+            for _, kind, *cells in columns
+        ):
+            raise ValueError(
+                f"its rows take turns between the channels named in column {name!r}. "
+                "Save it with one column for each channel."
+            )
+
+
+def _lines_at(file: BinaryIO, offset: int, *, to_end: bool = False) -> list[bytes]:
+    """Return whole lines from about an offset; a few, even if they are long."""
+    for extra in 0, _SAMPLE_BYTES:
+        start = file.seek(max(0, offset - extra))
+        lines = file.read(4096 + extra).splitlines(keepends=True)
+        lines = lines[1 if start else 0 : None if to_end else -1]
+        if sum(bool(line.strip(b" \t,;\r\n")) for line in lines[:64]) > 4 or not start:
+            break
+    return lines
+
+
+def _pick_rows(lines: list[bytes], n_rows: int = _SAMPLE_LINES) -> list[str]:
+    """Return the last lines that may be data."""
+    texts = (decode(line).rstrip("\r\n") for line in reversed(lines))
+    rows = (text for text in texts if _DIGIT.search(text) and not is_comment(text))
+    return list(itertools.islice(rows, n_rows))[::-1]
+
+
+def _find_separator(sample: list[str]) -> tuple[str, list[list[str]]]:
+    """Choose the separator that turns most of the sample into values."""
+    best: tuple[float, str, list[list[str]]] = (0.0, "", [])
+    for separator in _SEPARATORS:
+        n_holding = sum(separator in line for line in sample)
+        if separator != ONE_COLUMN and 2 * n_holding < len(sample):
+            continue
+        rows, score = [], 0.0
+        for line in sample:
+            row = split_line(line, separator)
+            kinds = list(map(cell_kind, row))
+            if "number" in kinds:
+                rows.append(row)
+                score += 1 - kinds.count("text") / (len(kinds) - kinds.count("empty"))
+        # Tabs and semicolons are never part of a value, as commas and blanks can be.
+        if rows and separator in "\t;|" and 2 * len(rows) >= len(sample):
+            return separator, rows
+        if score > best[0]:
+            best = score, separator, rows
+        if score >= len(sample):
+            break
+    if not best[2]:
+        example = f" Its last row is {sample[-1][:60]!r}." if sample else ""
+        raise ValueError(f"it holds no table of numbers.{example}")
+    return best[1:]
+
+
+def _describe(
+    head: bytes, size: int, tail: list[bytes], separator: str, rows: list[list[str]]
+) -> Layout:
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    rows = [row for row in rows if len(row) == width]
+    kinds = [_column_kind(cells) for cells in zip(*rows, strict=True)]
+    lines = head.splitlines(keepends=True)
+    first = find_first_row(lines, separator, kinds)
+    first_rows = [split_line(decode(x), separator) for x in lines[first : first + 3]]
+    # A channel may stop before the others do.
+    for i, cell in enumerate(first_rows[0][:width]):
+        if kinds[i] == "empty" and cell_kind(cell) == "number":
+            kinds[i] = "number"
+    numbers = [
+        [row[i] for row in first_rows[:1] + rows if i < len(row)]
+        for i, kind in enumerate(kinds)
+        if kind == "number"
+    ]
+    below = [row for row in first_rows[1:] + rows if row != first_rows[0]]
+    if are_column_numbers(first_rows) or is_numeric_title(first_rows[0], below):
+        first, first_rows = first + 1, first_rows[1:]
+    preamble = [decode(line).rstrip("\r\n") for line in lines[:first]]
+
+    stop = size
+    for line in reversed(tail):  # Leave out a footer of words.
+        text = decode(line)
+        if not is_comment(text) and _holds_values(split_line(text, separator)):
+            break
+        stop -= len(line)
+    return Layout(
+        sum(map(len, lines[:first])),
+        stop,
+        separator,
+        *find_decimal_mark(numbers, separator),
+        kinds,
+        *find_header(preamble, separator, kinds, first_rows[0][0]),
+        preamble,
+        first_rows[0],
+    )
+
+
+def _holds_values(row: list[str]) -> bool:
+    if _SUMMARY.fullmatch(row[0]):
+        return False
+    return any(
+        cell_kind(cell) in ("number", "clock", "missing") and cell.strip("-")
+        for cell in row
+    ) or bool(SPOILT_NUMBER.fullmatch(row[0]))
+
+
+def _column_kind(cells: tuple[str, ...]) -> str:
+    kinds = list(map(cell_kind, cells))
+    if 2 * kinds.count("clock") >= len(kinds):
+        return "clock"
+    n_numbers = kinds.count("number") + sum(c.lower() == "nan" for c in cells)
+    # Numbers such as "(0.5)" or "0.5 g" are refused later, never passed over.
+    if 4 * n_numbers >= len(kinds) - kinds.count("empty") > 0 or (
+        len(set(cells)) > 1 and all(map(SPOILT_NUMBER.fullmatch, cells))
+    ):
+        return "number"
+    return "text" if set(kinds) != {"empty"} else "empty"
+
+
+def _commas_are_decimal(layout: Layout, lines: list[str]) -> bool:
+    """Tell one column of ``0,25`` from two columns of whole numbers."""
+    rows = [split_line(line, ",") for line in lines]
+    rows = [row for row in rows if len(row) > 1 and all(map(_WHOLE.fullmatch, row))]
+    if not rows or any(row[1].startswith("-") for row in rows):
+        return False
+    is_named = not all(name.isdigit() for name in layout.names)
+    header = next((line for line in reversed(layout.preamble) if line.strip()), "")
+    has_fractions = any("-0" in row for row in rows) or any(
+        re.fullmatch(r"0\d+|.*[eE].*", cell) for row in rows for cell in row[1::2]
+    )
+    if len(layout.kinds) > 2:
+        has_fractions |= 2 * (header.count(",") + 1) == len(layout.kinds)
+        if has_fractions and not is_named:
+            raise ValueError(
+                "commas seem to be both its separator and its decimal mark, as in "
+                f"{','.join(rows[-1])[:60]!r}. Save it with semicolons or points."
+            )
+        return False
+    if has_fractions or is_named:
+        # "Acceleration, g" is one name.
+        return has_fractions or bool(UNIT.fullmatch(header.partition(", ")[2]))
+    firsts = [float(row[0]) for row in rows]
+    if firsts == sorted(set(firsts)) or header == "0,1":
+        return False  # A counter or a time, then a channel.
+    # Of many decimals some would begin with 0, so two-digit ones that never do are
+    # whole numbers.
+    if (
+        len(rows) > 200
+        and all(len(row[1]) > 1 for row in rows)
+        and len(set(firsts)) > 20
+    ):
+        return False
+    if header and "," not in header:
+        return True
+    raise ValueError(
+        f"rows such as {','.join(rows[-1])!r} may be one decimal number or two whole "
+        "ones. Add a header line that names both columns, or use decimal points."
+    )

@@ -1,0 +1,1 @@
+"""Autoregressive models and their spectra."""

@@ -1,0 +1,1 @@
+"""Empirical mode decomposition and its noise-assisted variants."""

@@ -1,0 +1,1 @@
+"""Envelope spectra, and the defect lines in them."""

@@ -1,0 +1,1 @@
+"""Condition indicators of a window: statistics, packet energies, spectral shape."""
