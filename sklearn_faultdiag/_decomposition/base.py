@@ -13,13 +13,10 @@ from .._core.validation import (
     check_integer,
     check_option,
 )
-from .._core.window_transformer import (
-    WindowTransformer,
-    validate_windows,
-    with_frame_index,
-)
+from .._core.window_transformer import WindowTransformer, validate_windows
 from ..signal._emd.functions import MAX_IMFS
 from ..signal._emd.sift import check_stop_rule
+from .indexed_modes import with_frame_index
 
 _SHARED_DOCS = {
     "n_imfs": """n_imfs : int, default=4

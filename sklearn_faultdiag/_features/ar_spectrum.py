@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._core.validation import FloatArray, check_flag, check_integer, check_option
-from .._core.window_transformer import FeatureExtractor
 from ..signal._ar.burg import MAX_ORDER, fit_reflections, truncate_by_criterion
 from ..signal._ar.lattice import band_shares
+from .base import FeatureExtractor
 
 _MAX_BANDS = 2**16
 # What a band of a constant signal counts as, in shares of its window's variance.

@@ -15,9 +15,10 @@ from .._core.validation import (
     check_real,
     check_signal,
 )
-from .._core.window_transformer import FeatureExtractor, validate_windows
+from .._core.window_transformer import validate_windows
 from ..signal._envelope.defect_lines import STANDS_OUT, Family, level_names, line_levels
 from ..signal._envelope.spectrum import band_bins
+from .base import FeatureExtractor
 
 _MAX_HARMONICS = 16
 _MIN_TURNS = 4

@@ -8,7 +8,6 @@ import numpy as np
 import pywt
 
 from .._core.validation import FloatArray, check_integer, check_option, check_real
-from .._core.window_transformer import FeatureExtractor
 from ..signal._indicators.packets import packet_statistics
 from ..signal._indicators.statistics import (
     FREQUENCY_MOMENTS,
@@ -17,6 +16,7 @@ from ..signal._indicators.statistics import (
     sample_statistics,
     spectrum_statistics,
 )
+from .base import FeatureExtractor
 
 _DOMAINS = ("time", "frequency", "wavelet")
 _MAX_LEVEL = 12

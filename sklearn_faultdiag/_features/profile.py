@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core.validation import FloatArray, check_option
-from .._core.window_transformer import FeatureExtractor
 from ..signal._indicators.profile import (
     PARTS,
     chunk_signals,
     profile_widths,
     spectral_profile,
 )
+from .base import FeatureExtractor
 
 
 class SpectralProfile(FeatureExtractor):
