@@ -101,6 +101,7 @@ class AugmentedClassifier(WindowClassifier):
     """
 
     _delegate = "classifier"
+    _stored = ("classes_", "window_shape_", "features_", "experts_", "level_weights_")
 
     def __init__(
         self,

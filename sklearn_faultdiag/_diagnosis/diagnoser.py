@@ -102,6 +102,13 @@ class Diagnoser(WindowClassifier):
     """
 
     _delegate = "estimator"
+    _stored = (
+        "classes_",
+        "window_shape_",
+        "estimator_",
+        "references_",
+        "novelty_threshold_",
+    )
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
     def __init__(self, estimator: Any) -> None:
@@ -133,6 +140,13 @@ class Diagnoser(WindowClassifier):
         self.references_ = summarise(windows, class_of, group_of)
         self.novelty_threshold_ = float(self.references_["views"][0]["reaches"].max())
         return self
+
+    @property
+    def healthy_class_(self) -> Any:
+        """The label of the healthy class, or None if there is none."""
+        names = ("healthy", "normal", "n", "ok", "good", "baseline")
+        labels = self.classes_.tolist()
+        return next((label for label in labels if str(label).lower() in names), None)
 
     def novelty_score(self, X: ArrayLike) -> FloatArray:
         """Say how unlike the training data each window is, in spectrum or in level.
