@@ -1,13 +1,27 @@
-"""The ``faultdiag`` command: arguments, messages and exit codes, and no numerics."""
+"""The ``faultdiag`` command: arguments, messages and exit codes, and no numerics.
 
+A command is a module with ``SUMMARY``, ``add_arguments(parser)`` and
+``run(arguments)``, listed in `_COMMANDS`. It imports NumPy and the rest of the library
+inside its functions, so that ``--help`` and a typing mistake are answered at once.
+"""
+
+import argparse
 import os
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
 
-from ._arguments import build_parser
+import sklearn_faultdiag
+
+from . import _demo, _diagnose, _inspect, _train
 from ._terminal import USER_ERRORS, describe_error, say
+
+_COMMANDS = {
+    "demo": _demo,
+    "train": _train,
+    "diagnose": _diagnose,
+    "inspect": _inspect,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -15,9 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
-            arguments = build_parser().parse_args(argv)
-            # Imported late, so that --help and a typing mistake are answered at once.
-            status = import_module(f"._{arguments.command}", __name__).run(arguments)
+            arguments = _build_parser().parse_args(argv)
+            status = _COMMANDS[arguments.command].run(arguments)
             sys.stdout.flush()
         except BrokenPipeError:  # The reader, such as `head`, has seen enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -29,3 +42,19 @@ def main(argv: Sequence[str] | None = None) -> int:
             say("interrupted")
             return 130
     return status
+
+
+def _build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="faultdiag", description="Diagnose machines from their vibration."
+    )
+    parser.add_argument(
+        "--version", action="version", version=sklearn_faultdiag.__version__
+    )
+    subparsers = parser.add_subparsers(dest="command", required=True)
+    for name, command in _COMMANDS.items():
+        summary = command.SUMMARY
+        command.add_arguments(
+            subparsers.add_parser(name, help=summary, description=summary)
+        )
+    return parser

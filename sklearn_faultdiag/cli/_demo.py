@@ -1,33 +1,41 @@
 """``faultdiag demo``: both papers' pipelines, on data that they were not trained on."""
 
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-from sklearn.model_selection import train_test_split
-
-from .. import datasets
-from ..pipelines import make_kpls_kelm, make_meemd_wkelm
 from ._terminal import say, show
 
-_RECIPES = {
-    "MEEMD + AR + WKELM": make_meemd_wkelm,
-    "45 features + KPLS + KELM": make_kpls_kelm,
-}
+SUMMARY = "train and test both papers' pipelines"
 _ROW = "{:<34}{:<28}{:>9}{:>9}"
 
 Task = tuple[str, Any, Any, Any]
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    parser.add_argument(
+        "--dataset",
+        choices=list(_TASKS),
+        default="simulated",
+        help="cwru downloads about 85 MB of real recordings, once (default: simulated)",
+    )
+
+
 def run(arguments: Namespace) -> int:
     """Print the accuracy and time of each pipeline on each task."""
+    from ..pipelines import make_kpls_kelm, make_meemd_wkelm
+
+    recipes = {
+        "MEEMD + AR + WKELM": make_meemd_wkelm,
+        "45 features + KPLS + KELM": make_kpls_kelm,
+    }
     tasks, note = _TASKS[arguments.dataset]
     loaded = list(tasks())
     show(_ROW.format("Data", "Pipeline", "Accuracy", "Time"))
     for title, data, train, test in loaded:
-        for name, make in _RECIPES.items():
+        for name, make in recipes.items():
             start = time.perf_counter()
             model = make(n_jobs=-1).fit(data.data[train], data.target[train])
             accuracy = model.score(data.data[test], data.target[test])
@@ -38,6 +46,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _simulated() -> Iterator[Task]:
+    from .. import datasets
+
     for name, make in [
         ("bearings", datasets.make_bearing),
         ("piston pumps", datasets.make_pump),
@@ -48,6 +58,11 @@ def _simulated() -> Iterator[Task]:
 
 
 def _cwru() -> Iterator[Task]:
+    import numpy as np
+    from sklearn.model_selection import train_test_split
+
+    from .. import datasets
+
     say("reading the CWRU recordings; any that are missing are downloaded")
     data = datasets.fetch_cwru(channel="FE", window=2000)
     rows = np.arange(len(data.target))

@@ -1,22 +1,36 @@
 """``faultdiag diagnose``: a verdict on each file."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from .. import workflow
-from ..workflow._model import MAX_DRAWN_FILES
-from ._checks import check_common_options
+from . import _options
 from ._terminal import USER_ERRORS, describe_error, progress, say, show, show_json
 
+SUMMARY = 'give a verdict on each file, or "unknown"'
 _FIELDS = "verdict", "reason", "nearest", "agreement", "novelty", "n_windows"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    parser.add_argument("model", help="a file written by train")
+    parser.add_argument("files", nargs="+", metavar="file", help="the recordings")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    _options.add_report_option(parser)
+    _options.add_reading_options(parser)
+    _options.add_defect_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     """Judge every file that can be read; the status says whether all could."""
-    check_common_options(arguments)
+    import numpy as np
+
+    from ..workflow._model import MAX_DRAWN_FILES
+
+    _options.check_report(arguments.report)
+    if arguments.rpm and not arguments.fault_orders:
+        say("warning: --rpm has no effect without --fault-orders or --bearing.")
     model = workflow.Model.load(arguments.model)
     entries, texts, errors = [], [], {}
     diagnoses: list[Any] = []
@@ -56,7 +70,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _judge(file: str, model: Any, arguments: Namespace) -> tuple[Any, Any]:
-    recording = model.read(file, fs=arguments.fs, channels=arguments.channels)
+    recording = model.read(file, **_options.reading_options(arguments))
     diagnosis, inspection = model.diagnose(recording), None
     if arguments.fault_orders:
         try:

@@ -1,21 +1,30 @@
 """``faultdiag inspect``: what one file holds."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from .. import workflow
-from ..io import read_recording
-from ._checks import check_common_options
+from . import _options
 from ._terminal import say, show, show_json
 
+SUMMARY = "say what a file holds; --report draws it"
 _FIELDS = "file fs n_times channels ignored rpm defect_scores defect_lines"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    parser.add_argument("file", help="the recording")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    _options.add_report_option(parser)
+    _options.add_reading_options(parser)
+    _options.add_defect_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     """Print a file's rate, channels, quality and defect lines, and draw it if asked."""
-    check_common_options(arguments)
-    recording = read_recording(
-        arguments.file, fs=arguments.fs, channels=arguments.channels
-    )
+    from ..io import read_recording
+
+    _options.check_report(arguments.report)
+    recording = read_recording(arguments.file, **_options.reading_options(arguments))
     inspection = workflow.inspect_recording(
         recording, rpm=arguments.rpm, fault_orders=arguments.fault_orders
     )

@@ -1,31 +1,53 @@
 """``faultdiag train``: from a folder to an evaluated, saved model."""
 
 import tempfile
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
-from .. import pipelines, workflow
-from .._splitting.folds import TooFewWindowsError
-from ..evaluation import Evaluation, evaluate
-from ..io import load_folder
-from ..workflow._model import check_classes
-from ._checks import check_common_options, check_model_target
+from .. import workflow
+from .._core.files import check_writable
+from . import _options
 from ._terminal import show, wants_progress
 
+SUMMARY = "evaluate, fit and save a model"
+_RECIPES = ("diagnoser", "meemd-wkelm", "kpls-kelm")
 _MAX_NAMED_FILES = 10
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    parser.add_argument("folder", help="one subfolder for each class, or a manifest")
+    parser.add_argument(
+        "--out", required=True, metavar="MODEL", help="the file to write"
+    )
+    parser.add_argument(
+        "--recipe", choices=_RECIPES, default=_RECIPES[0], help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--window",
+        type=int,
+        metavar="SAMPLES",
+        help="default: 4096, or less for short recordings",
+    )
+    _options.add_report_option(parser)
+    _options.add_reading_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     """Report on the data, evaluate a recipe, then fit it to everything and save it."""
-    check_common_options(arguments)
-    check_model_target(arguments.out, arguments.report)
+    from .. import pipelines
+    from ..io import load_folder
+    from ..workflow._model import check_classes
+
+    _options.check_report(arguments.report)
+    _check_model_target(arguments.out, arguments.report)
     dataset = load_folder(
         arguments.folder,
         window=arguments.window,
-        fs=arguments.fs,
-        channels=arguments.channels,
         verbose=wants_progress(),
+        **_options.reading_options(arguments),
     )
     show(
         f"Read {len(dataset.files)} files as {len(dataset.target):,} windows of "
@@ -55,7 +77,21 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _evaluate(recipe: Any, dataset: Any) -> Evaluation | None:
+def _check_model_target(path: str, report: str | None) -> None:
+    """Refuse an ``--out`` that cannot be written, or that holds something else."""
+    from .._storage.archive import is_model_file
+
+    target = check_writable(path)
+    if report and target == Path(report).expanduser().resolve():
+        raise ValueError(f"--out and --report are both {path}. Give two names.")
+    if target.exists() and target.stat().st_size and not is_model_file(target):
+        raise ValueError(f"{path} exists and is not a model. Give --out another name.")
+
+
+def _evaluate(recipe: Any, dataset: Any) -> Any:
+    from .._splitting.folds import TooFewWindowsError
+    from ..evaluation import evaluate
+
     try:
         evaluation = evaluate(
             recipe,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._errors import ReadError
 from ._words import split_unit, words
 
 Channels = Sequence[str | int] | None
@@ -62,13 +63,13 @@ def choose(names: Sequence[str], channels: Channels) -> list[int]:
         # The name of a matrix stands for all its columns.
         is_matrix = all(names[i].startswith(f"{wanted}[") for i in found)
         if not found or (len(found) > 1 and not is_matrix):
-            raise ValueError(
+            raise ReadError(
                 f"it has {'more than one' if found else 'no'} channel {wanted!r}. "
                 f"{HOW_TO_CHOOSE}: {list_names(names)}."
             )
         chosen += found
     if len(set(chosen)) < len(chosen):
-        raise ValueError(f"{list(channels)} chooses the same channel twice.")
+        raise ReadError(f"{list(channels)} chooses the same channel twice.")
     return chosen
 
 
@@ -99,5 +100,5 @@ def stack(names: Sequence[str], signals: Sequence[NDArray[Any]]) -> NDArray[Any]
         listed = ", ".join(
             f"{name!r} {len(x):,}" for name, x in zip(names, signals, strict=True)
         )
-        raise ValueError(f"its channels differ in length: {listed}. {HOW_TO_CHOOSE}.")
+        raise ReadError(f"its channels differ in length: {listed}. {HOW_TO_CHOOSE}.")
     return signals[0][np.newaxis] if len(signals) == 1 else np.stack(signals)

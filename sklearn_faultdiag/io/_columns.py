@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from . import _words
 from ._channels import Channels, choose, is_unnamed, not_chosen, take_rows
 from ._clock import find_split_clock, is_fraction
+from ._errors import ReadError
 from ._recording import Contents, Timing
 from ._roles import column_role, swings
 from ._timebase import combine_timings, counter_gaps, measure_timing, stated_timing
@@ -37,7 +38,7 @@ def sort_columns(
         ]
         timing = timing if "time" in roles else Timing()
     if "channel" not in roles:
-        raise ValueError(f"it holds no signal, only {', '.join(map(repr, names))}.")
+        raise ReadError(f"it holds no signal, only {', '.join(map(repr, names))}.")
 
     rates, speed = set(), None
     for i, role in enumerate(roles):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .._core.validation import check_real
 from ._channels import Channels, check_channels
+from ._errors import ReadError
 from ._formats.instruments import read_tdms, read_uff, read_wav
 from ._formats.lvm import read_lvm
 from ._formats.variables import read_mat, read_npy, read_npz
@@ -82,10 +83,10 @@ def read_recording(
     status = path.stat()
     try:
         if not stat.S_ISREG(status.st_mode):
-            raise ValueError("it is a folder or a device, not a file.")
+            raise ReadError("it is a folder or a device, not a file.")
         contents = _read_contents(path, status.st_size, chosen)
         rate = _settle_rate(path, contents.timing, fs)
-    except ValueError as error:
+    except ReadError as error:
         raise ValueError(f"Cannot read {path}: {error}") from error.__cause__
     except ImportError as error:
         raise ImportError(f"Cannot read {path}. {error}") from error
@@ -105,9 +106,9 @@ def read_recording(
 def _read_contents(path: Path, size: int, channels: Channels) -> Contents:
     suffix = path.suffix.lower()
     if suffix not in READERS:
-        raise ValueError(f"its extension is not one of {' '.join(READERS)}.")
+        raise ReadError(f"its extension is not one of {' '.join(READERS)}.")
     if size == 0:
-        raise ValueError("it is empty.")
+        raise ReadError("it is empty.")
     check_size(size)
     if suffix in TABLE_SUFFIXES and _opening(path).startswith(b"labview measurement"):
         suffix = ".lvm"
@@ -116,19 +117,19 @@ def _read_contents(path: Path, size: int, channels: Channels) -> Contents:
     except (ImportError, PermissionError, Warning):
         raise
     except MemoryError as error:
-        raise ValueError("it is damaged, or too large for the memory.") from error
+        raise ReadError("it is damaged, or too large for the memory.") from error
     except Exception as error:
         _opening(path)
         # Each library fails in its own way on a damaged file, some with a bare
-        # Exception. Ours are the errors raised in this package, already worded.
-        if type(error) is ValueError and _raised_here(error):
+        # Exception.
+        if isinstance(error, ReadError):
             raise
-        raise ValueError(
+        raise ReadError(
             f"it is damaged, cut short or not a {suffix} file that can be read "
             f"({str(error).rstrip('.')[:200] or type(error).__name__})."
         ) from error
     if contents.data.size == 0:
-        raise ValueError("it holds no samples.")
+        raise ReadError("it holds no samples.")
     return contents
 
 
@@ -137,24 +138,15 @@ def _opening(path: Path) -> bytes:
     with path.open("rb") as file:
         start = file.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").lower()
     if start.startswith((b"<!doctype", b"<html", b"<head", b"<?xml")):
-        raise ValueError("it is a web page, not a recording. Did a download fail?")
+        raise ReadError("it is a web page, not a recording. Did a download fail?")
     return start
-
-
-def _raised_here(error: Exception) -> bool:
-    frame = error.__traceback__
-    while frame and frame.tb_next:
-        frame = frame.tb_next
-    return (
-        frame is not None and frame.tb_frame.f_globals.get("__package__") == __package__
-    )
 
 
 def _settle_rate(path: Path, timing: Timing, fs: float | None) -> float:
     if timing.fs is None:
         if fs:
             return fs
-        raise ValueError(f"{timing.why_unknown}. Give the rate in Hz with fs= (--fs).")
+        raise ReadError(f"{timing.why_unknown}. Give the rate in Hz with fs= (--fs).")
     if fs is None:
         return timing.fs
     # The caller's figure is the more exact of two that agree, and it tells the unit

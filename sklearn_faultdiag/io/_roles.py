@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from . import _words
 from ._channels import is_unnamed
+from ._errors import ReadError
 
 # Uneven, so that no tone is met at the same phase in all.
 _PLACES = np.sqrt([0, 2, 3, 5, 7, 11, 13, 19]) % 1
@@ -56,7 +57,7 @@ def column_role(
     rises = spread[-1] > spread[0] and sum(s < 0 for s in strides) <= len(strides) // 16
     if rises and (_words.FREQUENCY_NAME.fullmatch(name) or unit in _words.HERTZ):
         if is_leading:
-            raise ValueError(
+            raise ReadError(
                 f"it holds a spectrum, not a time signal: its axis is {header!r}."
             )
         return "channel"

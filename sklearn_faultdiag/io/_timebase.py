@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._errors import ReadError
 from ._recording import Gaps, Timing, no_gaps
 
 # Two statements of one rate may differ by this much, through rounding.
@@ -61,7 +62,7 @@ def measure_timing(times: NDArray[Any], unit: float | None, name: str) -> Timing
     if found is None:
         ends = times[:: 1 + len(times) // 8]
         if len(ends) > 2 and (ends[1:] < ends[:-1]).all():
-            raise ValueError(f"{column} runs backwards. Sort the rows, oldest first.")
+            raise ReadError(f"{column} runs backwards. Sort the rows, oldest first.")
         return Timing(None, f"{column} is too coarse or uneven to give the rate")
     step, error, gaps = found
     unit = unit or _epoch_unit(float(np.nanmax(times[-64:], initial=0)))

@@ -247,3 +247,16 @@ def test_degenerate_files_can_be_inspected(faultdiag, tmp_path, samples):
     )
     assert (status, "warning" in err) == (0, False)
     assert json.loads(out)["n_times"] == 2 * len(samples)
+
+
+def test_help_imports_no_numerical_library():
+    code = """
+import sys
+from sklearn_faultdiag.cli import main
+try:
+    main(["diagnose", "--help"])
+finally:
+    assert not {"numpy", "sklearn", "numba"} & set(sys.modules)
+"""
+    out = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60)
+    assert "--channels" in out

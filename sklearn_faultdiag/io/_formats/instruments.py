@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..._core.imports import import_optional
 from .._channels import HOW_TO_CHOOSE, Channels, choose, not_chosen, stack, take_rows
 from .._columns import column_timing, typical_speed
+from .._errors import ReadError
 from .._limits import check_size
 from .._recording import Contents, Timing
 from .._roles import column_role, names_no_channel
@@ -32,7 +33,7 @@ def read_wav(path: Path, channels: Channels) -> Contents:
         warnings.simplefilter("always")  # Unknown chunks only hold metadata.
         fs, samples = wavfile.read(path)
     if any("prematurely" in str(warning.message) for warning in caught):
-        raise ValueError("it is cut short: its header promises more samples.")
+        raise ReadError("it is cut short: its header promises more samples.")
     if samples.dtype == np.uint8:  # Only 8-bit sound has its zero at 128.
         samples = (samples ^ 128).view(np.int8)
     matrix = np.atleast_2d(samples.T)
@@ -58,7 +59,7 @@ def _choose_one_rate(
     same = [i for i in chosen if rates_agree(rates[i] or 0, fastest, 1e-4)]
     if channels is not None and same != chosen:
         listed = ", ".join(f"{names[i]!r} {rates[i] or 0:g} Hz" for i in chosen)
-        raise ValueError(f"its channels differ in rate: {listed}. {HOW_TO_CHOOSE}.")
+        raise ReadError(f"its channels differ in rate: {listed}. {HOW_TO_CHOOSE}.")
     return same
 
 
@@ -74,7 +75,7 @@ def read_tdms(path: Path, channels: Channels) -> Contents:
     with path.open("rb") as file:
         tdms = (nptdms.TdmsFile.open if is_large else nptdms.TdmsFile.read)(file)
         if tdms.file_status.incomplete_final_segment:
-            raise ValueError("it is cut short: its last segment is incomplete.")
+            raise ReadError("it is cut short: its last segment is incomplete.")
         found = [c for group in tdms.groups() for c in group.channels() if len(c)]
         roles = {c: _tdms_role(c, channels) for c in found}
         clocks = [c for c in found if roles[c] == "time"]
@@ -85,7 +86,7 @@ def read_tdms(path: Path, channels: Channels) -> Contents:
         speed = next((typical_speed(c[:]) for c in found if roles[c] == "speed"), None)
         signals = [c for c in numeric if not _is_tdms_spectrum(c.properties)]
         if not signals:
-            raise ValueError(SPECTRUM if numeric else "it holds no channel of numbers.")
+            raise ReadError(SPECTRUM if numeric else "it holds no channel of numbers.")
         n_uses = Counter(c.name for c in signals)
         names = [
             c.name if n_uses[c.name] == 1 else f"{c.group_name}/{c.name}"
@@ -151,7 +152,7 @@ def read_uff(path: Path, channels: Channels) -> Contents:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 1024))
         if not file.read().rstrip(b" \t\r\n\0\x1a").endswith(b"    -1"):
-            raise ValueError("it is cut short or not UFF: it does not end with '-1'.")
+            raise ReadError("it is cut short or not UFF: it does not end with '-1'.")
     uff = pyuff.UFF(str(path))
     # pyuff 2.8 renames these methods, but does not install on Python 3.11.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -159,10 +160,10 @@ def read_uff(path: Path, channels: Channels) -> Contents:
         functions = [uff.read_sets(int(i)) for i in numbers]
     sets = [f for f in functions if _is_time_response(f)]
     if not sets:
-        raise ValueError(SPECTRUM if functions else "it holds no data set 58.")
+        raise ReadError(SPECTRUM if functions else "it holds no data set 58.")
     for f in sets:
         if len(f["data"]) < f["num_pts"]:
-            raise ValueError(
+            raise ReadError(
                 f"it is cut short: a data set has {len(f['data']):,} of its "
                 f"{f['num_pts']:,} samples."
             )

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from ..._core.imports import import_optional
 from .._channels import HOW_TO_CHOOSE, Channels
+from .._errors import ReadError
 from .._recording import Contents, Timing
 from .._text.cells import cell_kind, decode, split_line
 from .._text.layout import Layout, read_head
@@ -25,10 +26,10 @@ def read_lvm(path: Path, channels: Channels) -> Contents:
     lvm_read = import_optional("lvm_read", extra="io", purpose="Reading an LVM file")
     with path.open("rb") as file:
         if not decode(read_head(file)).lstrip().startswith("LabVIEW Measurement"):
-            raise ValueError("it does not begin with 'LabVIEW Measurement'.")
+            raise ReadError("it does not begin with 'LabVIEW Measurement'.")
         segments = list(_lvm_segments(file, path.stat().st_size))
         if not segments:
-            raise ValueError("it is cut short: it has no row that begins 'X_Value'.")
+            raise ReadError("it is cut short: it has no row that begins 'X_Value'.")
         file.seek(0)
         opening = _lvm_lines(file.read(segments[0][0]))
         separator = "," if any(x.startswith("Separator,") for x in opening) else "\t"
@@ -41,9 +42,9 @@ def read_lvm(path: Path, channels: Channels) -> Contents:
             if len(headers) == 1:
                 first, decimal = parsed[0], parsed["Decimal_Separator"]
         if len({str(header) for header in headers}) > 1:
-            raise ValueError("its segments differ in their channels or their rates.")
+            raise ReadError("its segments differ in their channels or their rates.")
         if any(words(d) not in ("time", "") for d in first.get("X_Dimension", [])):
-            raise ValueError(SPECTRUM)
+            raise ReadError(SPECTRUM)
 
         spans = [(start, stop) for _, start, stop in segments]
         file.seek(spans[0][0])
@@ -60,7 +61,7 @@ def read_lvm(path: Path, channels: Channels) -> Contents:
     rates = {1 / step for step in steps if step > 0 and step != 1}
     stated = stated_timing(rates)
     if rates and stated.fs is None:
-        raise ValueError(f"its channels differ in rate. {HOW_TO_CHOOSE}.")
+        raise ReadError(f"its channels differ in rate. {HOW_TO_CHOOSE}.")
     # Delta_X is rounded to six decimals, so the times are the more exact.
     timing = contents.timing
     if timing.fs is None or not rates:
@@ -114,7 +115,7 @@ def _lvm_layout(
         for name, cell in zip(names, first_row, strict=True)
     ]
     if "number" not in kinds:
-        raise ValueError("it holds no rows of numbers.")
+        raise ReadError("it holds no rows of numbers.")
     if any("," in c for c, k in zip(first_row, kinds, strict=True) if k == "number"):
         decimal = ","
     units = ["s" if name == "X_Value" else "" for name in names]

@@ -21,6 +21,7 @@ from .._channels import (
     stack,
 )
 from .._columns import column_timing, sort_columns
+from .._errors import ReadError
 from .._limits import check_size
 from .._recording import Contents, Timing
 from .._roles import column_role, names_no_channel
@@ -43,7 +44,7 @@ def read_npy(path: Path, channels: Channels) -> Contents:
         matrix = structured_to_unstructured(array[names].ravel()).T
         return sort_columns(matrix, names, channels)
     if not _is_real(array) or _length(array) == 0:
-        raise ValueError(
+        raise ReadError(
             f"it holds {_describe(array)}, not a real vector or a matrix of at most "
             f"{MAX_CHANNELS} channels."
         )
@@ -171,7 +172,7 @@ def _from_variables(variables: dict[str, Any], channels: Channels) -> Contents:
     candidates = long or signals
     if not candidates:
         listed = [f"{name!r} ({_describe(v)})" for name, v in variables.items()]
-        raise ValueError(
+        raise ReadError(
             "it holds no signal: a real vector or matrix, to be chosen with channels= "
             f"(--channels). Its variables are: {', '.join(listed[:40]) or 'none'}."
         )
@@ -179,7 +180,7 @@ def _from_variables(variables: dict[str, Any], channels: Channels) -> Contents:
         listed_names = list_names(
             candidates, [_describe(variables[name]) for name in candidates]
         )
-        raise ValueError(
+        raise ReadError(
             f"it holds {len(candidates)} variables that may be the signal. "
             f"{HOW_TO_CHOOSE}: {listed_names}."
         )

@@ -4,6 +4,7 @@ import csv
 import functools
 import re
 
+from .._errors import ReadError
 from .._words import GROUPED, NUMBER
 
 # The date is left unread: the rate does not depend on whether 01/02 is in January.
@@ -101,7 +102,7 @@ def find_decimal_mark(columns: list[list[str]], separator: str) -> tuple[str, bo
     mark = "," if "," in doubtful[0] else "."
     if (mark == "." or separator == ";") and not has_hundreds:
         return mark, False
-    raise ValueError(
+    raise ReadError(
         f"in numbers such as {doubtful[0]!r}, {mark!r} may be a decimal mark or may "
         "group thousands. Save the table with decimal points and no grouping."
     )

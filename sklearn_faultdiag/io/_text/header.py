@@ -3,6 +3,7 @@
 import re
 
 from .. import _words
+from .._errors import ReadError
 from .cells import SPOILT_NUMBER, cell_kind, decode, is_comment, split_line
 
 UNIT = re.compile(
@@ -42,7 +43,7 @@ def find_first_row(lines: list[bytes], separator: str, kinds: list[str]) -> int:
             first = None  # Those numbers were settings above the real header.
         header_above, blank_above = is_header, False
     if first is None:
-        raise ValueError("no table of numbers starts near its top.")
+        raise ReadError("no table of numbers starts near its top.")
     return first
 
 

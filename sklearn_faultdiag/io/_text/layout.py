@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from typing import BinaryIO, NamedTuple
 
+from .._errors import ReadError
 from .cells import (
     SPOILT_NUMBER,
     cell_kind,
@@ -52,7 +53,7 @@ def read_head(file: BinaryIO) -> bytes:
     file.seek(0)
     head = file.read(_SAMPLE_BYTES)
     if b"\0" in head:
-        raise ValueError(
+        raise ReadError(
             "it is not UTF-8 text: it is binary, damaged or UTF-16. From a "
             "spreadsheet, save it as CSV UTF-8."
         )
@@ -87,7 +88,7 @@ def _refuse_long_form(layout: Layout, rows: list[list[str]]) -> None:
             kind != "text" and len(set(cells[-period:])) == 1 < len(set(cells))
             for _, kind, *cells in columns
         ):
-            raise ValueError(
+            raise ReadError(
                 f"its rows take turns between the channels named in column {name!r}. "
                 "Save it with one column for each channel."
             )
@@ -134,7 +135,7 @@ def _find_separator(sample: list[str]) -> tuple[str, list[list[str]]]:
             break
     if not best[2]:
         example = f" Its last row is {sample[-1][:60]!r}." if sample else ""
-        raise ValueError(f"it holds no table of numbers.{example}")
+        raise ReadError(f"it holds no table of numbers.{example}")
     return best[1:]
 
 
@@ -215,7 +216,7 @@ def _commas_are_decimal(layout: Layout, lines: list[str]) -> bool:
     if len(layout.kinds) > 2:
         has_fractions |= 2 * (header.count(",") + 1) == len(layout.kinds)
         if has_fractions and not is_named:
-            raise ValueError(
+            raise ReadError(
                 "commas seem to be both its separator and its decimal mark, as in "
                 f"{','.join(rows[-1])[:60]!r}. Save it with semicolons or points."
             )
@@ -236,7 +237,7 @@ def _commas_are_decimal(layout: Layout, lines: list[str]) -> bool:
         return False
     if header and "," not in header:
         return True
-    raise ValueError(
+    raise ReadError(
         f"rows such as {','.join(rows[-1])!r} may be one decimal number or two whole "
         "ones. Add a header line that names both columns, or use decimal points."
     )

@@ -14,6 +14,7 @@ from ..._core.validation import FloatArray
 from .._channels import MAX_CHANNELS, Channels
 from .._clock import unwrap_clock
 from .._columns import sort_columns
+from .._errors import ReadError
 from .._recording import Contents
 from .._timebase import combine_timings, stated_timing
 from .._words import find_statements
@@ -83,12 +84,12 @@ def _as_columns(file: BinaryIO) -> BinaryIO:
     text = file.read(_MAX_TRANSPOSED_BYTES + 1).removeprefix(b"\xef\xbb\xbf")
     lines = [line for line in text.splitlines() if line.strip()]
     if len(text) > _MAX_TRANSPOSED_BYTES or len(lines) > MAX_CHANNELS:
-        raise ValueError(
+        raise ReadError(
             f"it has over {MAX_CHANNELS} columns. Save it with one row for each sample."
         )
     rows = [line.split(separator) for line in lines if not is_comment(decode(line[:9]))]
     if len(set(map(len, rows))) > 1:
-        raise ValueError("it has one line for each channel, and they differ in length.")
+        raise ReadError("it has one line for each channel, and they differ in length.")
     joint = b";" if separator == b";" else b"\t"
     return io.BytesIO(b"\n".join(map(joint.join, zip(*rows, strict=True))))
 
@@ -104,7 +105,7 @@ def read_blocks(
         if start + end < stop:
             end = 1 + block.rfind(b"\n") or 1 + block.rfind(b"\r", 0, -1)
         if end == 0:
-            raise ValueError(f"it is damaged: the line at byte {start:,} has no end.")
+            raise ReadError(f"it is damaged: the line at byte {start:,} has no end.")
         yield start, memoryview(block)[:end]
         start += end
 
@@ -133,7 +134,7 @@ def _join(blocks: Iterable[tuple[int, Any]], n_bytes: int) -> FloatArray:
                 np.concatenate(pieces, out=row[n_rows : n_rows + n_new])
         n_rows += n_new
     if n_rows == 0:
-        raise ValueError("it holds no rows of numbers.")
+        raise ReadError("it holds no rows of numbers.")
     return matrix[:, :n_rows]
 
 
@@ -259,7 +260,7 @@ class _Parser:
                     repaired.append("\t".join(self._repair_row(row)))
                 except ValueError as error:
                     number = self._line_number(offset)
-                    raise ValueError(f"line {number:,} {error}") from None
+                    raise ReadError(f"line {number:,} {error}") from None
             offset += len(line)
         return "\n".join([*repaired, ""]).encode()
 
@@ -267,7 +268,7 @@ class _Parser:
         layout, width = self.layout, len(self.layout.kinds)
         extra = map(cell_kind, row[width:])
         if len(row) <= self.columns[-1] or "number" in extra:
-            raise ValueError(
+            raise ReadError(
                 f"has {len(row)} field(s) where other rows have {width}: "
                 f"{layout.separator.join(row)[:60]!r}. Is the file cut short?"
             )
@@ -283,7 +284,7 @@ class _Parser:
                 expected = "a time like the first"
                 if layout.kinds[i] == "number":
                     expected = f"a number such as -1{layout.decimal}5"
-                raise ValueError(
+                raise ReadError(
                     f"has {row[i][:40]!r} in column {layout.names[i]!r}, which is not "
                     f"{expected}. Correct it, or empty the cell."
                 )
