@@ -1,17 +1,26 @@
-"""The one decorator through which loops are compiled."""
+"""The one decorator through which loops are compiled, and the cache of their code.
+
+This file and `simd` use numba's internals, which is why its version is capped.
+"""
 
 import contextlib
 import functools
-import inspect
+import importlib.util
+import pickle
+import re
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import caching, serialize
 
 _PACKAGE = __name__.partition(".")[0]
 _CONFIG: Any = numba.config  # Its attributes are made at run time.
+# A top-level "[from MODULE] import NAMES". Parsing every file would slow start-up.
+_IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -22,30 +31,83 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """
     if function is None:
         return functools.partial(jit, **options)
-    # numba names its cache files after this, and otherwise notices neither a change
-    # to a callee in another file nor the bounds-check switch.
+    # numba names its cache files after the function. By itself it notices neither the
+    # bounds-check switch nor a change to a function or constant from another file.
     checked = "_checked" if _CONFIG.BOUNDSCHECK else ""
-    function.__qualname__ += f"_{_build_stamp(function.__module__):08x}{checked}"
+    function.__qualname__ += f"_{_source_stamp(function.__module__):08x}{checked}"
     # A callee that is not inlined exists in two versions, its own and its caller's,
     # which may round differently. Which runs would depend on what was cached.
     options["forceinline"] = True
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     if not _CONFIG.DISABLE_JIT:
         with contextlib.suppress(RuntimeError):  # No folder is writable.
-            compiled.enable_caching()
+            compiled._cache = _TolerantCache(function)
     return compiled
 
 
+class _TolerantCache(caching.FunctionCache):
+    """numba's cache, in which a file that cannot be read or written is only a miss."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file: Any = _VerifiedFiles(self._cache_file)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        # The disk may be full or read-only, with a damaged index left on it.
+        with contextlib.suppress(Exception):
+            super().save_overload(sig, data)
+
+
+class _VerifiedFiles:
+    """One function's cache files, with each entry's key and checksum stored in it.
+
+    Damaged machine code would crash or give wrong numbers. The key is compared because
+    numba writes its index first: after a failed write it points at another entry.
+    """
+
+    def __init__(self, files: caching.IndexDataCacheFile) -> None:
+        self._files = files
+        self.flush = files.flush
+
+    def save(self, key: Any, code: Any) -> None:
+        content = serialize.dumps((key, code))
+        self._files.save(key, (zlib.crc32(content), content))
+
+    def load(self, key: Any) -> Any:
+        try:
+            checksum, content = self._files.load(key) or (None, b"")
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            with contextlib.suppress(OSError):
+                self.flush()  # An empty index, to which `save` can add again.
+            return None
+        if checksum != zlib.crc32(content):
+            return None
+        stored_key, code = pickle.loads(content)
+        return code if stored_key == key else None
+
+
 @functools.cache
-def _build_stamp(module_name: str) -> int:
-    """Checksum a module's source and that of the functions it imports."""
-    module = __import__(module_name, fromlist=["_"])
-    stamp = zlib.crc32(Path(inspect.getfile(module)).read_bytes())
-    callee_modules = {
-        value.__module__
-        for value in vars(module).values()
-        if callable(value) and getattr(value, "__module__", "").startswith(_PACKAGE)
-    }
-    for name in callee_modules - {module_name}:
-        stamp = (stamp + _build_stamp(name)) % 2**32
-    return stamp
+def _source_stamp(module: str) -> int:
+    """Checksum a module and all that it imports from this package, at any depth."""
+    checksums: dict[str, int] = {}
+    pending = [module]
+    while pending:
+        if (name := pending.pop()) not in checksums:
+            checksums[name], imported = _scan_source(name)
+            pending += imported
+    return sum(checksums.values()) % 2**32
+
+
+@functools.cache
+def _scan_source(name: str) -> tuple[int, list[str]]:
+    """Return a loaded module's checksum, and the modules of ours that it imports."""
+    module = sys.modules[name]
+    source = Path(str(module.__file__)).read_text(encoding="utf-8")
+    imported = []
+    for origin, names in _IMPORT.findall(source):
+        targets = re.findall(r"[\w.]+", names)
+        if origin:
+            origin = importlib.util.resolve_name(origin, module.__package__)
+            targets = [origin, *(f"{origin}.{target}" for target in targets)]
+        imported += [t for t in targets if t.startswith(_PACKAGE) and t in sys.modules]
+    return zlib.crc32(source.encode()), imported

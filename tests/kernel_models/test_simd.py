@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_faultdiag._core import simd as lanes
+from sklearn_faultdiag._core import simd
 
 
 def use_every_function(table, out):
-    wide = lanes.load_wide(table, (1, 3)) * lanes.element(table, (0, 2))
-    wide = lanes.exp_of_negative(100 * wide * wide) / (lanes.full_wide(table, 2) - wide)
-    lanes.store(out, (0, 1), lanes.where_greater(wide, 0.01, wide, -1))
-    here, there = lanes.load(table[0], 0), lanes.load(table[1], 0)
-    lanes.store(out[1], 0, here + there)
-    lanes.store(out[1], 20, 0.5)
-    bits = lanes.greater(here, there)
-    return bits, lanes.equal(here, there), lanes.lowest_bit(bits), lanes.width(table)
+    wide = simd.load_wide(table, (1, 3)) * simd.element(table, (0, 2))
+    wide = simd.exp_of_negative(100 * wide * wide) / (simd.full_wide(table, 2) - wide)
+    simd.store(out, (0, 1), simd.where_greater(wide, 0.01, wide, -1))
+    here, there = simd.load(table[0], 0), simd.load(table[1], 0)
+    simd.store(out[1], 0, here + there)
+    simd.store(out[1], 20, 0.5)
+    bits = simd.greater(here, there)
+    return bits, simd.equal(here, there), simd.lowest_bit(bits), simd.width(table)
 
 
 @pytest.mark.parametrize(("dtype", "rtol"), [(np.float32, 1e-5), (np.float64, 1e-13)])
@@ -32,9 +32,9 @@ def test_compiled_code_does_what_the_python_bodies_say(dtype, rtol):
 
 
 @pytest.mark.parametrize("start", [-1, 3])
-def test_bounds_checks_cover_every_lane(start):
+def test_bounds_checks_cover_every_element(start):
     def copy(row, start):
-        lanes.store(row, 0, lanes.load(row, start))
+        simd.store(row, 0, simd.load(row, start))
 
     for function in copy, numba.njit(copy, boundscheck=True):
         function(np.zeros(10), 2)
