@@ -10,7 +10,7 @@ from . import _words
 from ._channels import Channels, choose, is_unnamed, not_chosen, take_rows
 from ._clock import find_split_clock, is_fraction
 from ._errors import ReadError
-from ._recording import Contents, Timing
+from ._recording import Contents, Timing, typical_speed
 from ._roles import column_role, swings
 from ._timebase import combine_timings, counter_gaps, measure_timing, stated_timing
 
@@ -108,10 +108,3 @@ def column_timing(name: str, times: NDArray[Any], unit: str = "") -> Timing:
     if unit and unit not in _words.SECONDS:
         return Timing(None, f"its time column {name!r} is in {unit!r}, an unknown unit")
     return measure_timing(times, _words.SECONDS.get(unit), name)
-
-
-def typical_speed(rpm: NDArray[Any]) -> float | None:
-    """Return the median of a column of speeds, while the shaft turns."""
-    sample = rpm[:: 1 + len(rpm) // 10_000]
-    sample = sample[np.isfinite(sample) & (sample > 0)]
-    return float(np.median(sample)) if len(sample) else None
