@@ -2,11 +2,14 @@
 
 import hashlib
 import os
+from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 from .._core.files import write_atomically
 
-_ATTEMPTS = 3
+_RETRIES = 2
 _TIMEOUT_SECONDS = 30
 
 
@@ -23,47 +26,47 @@ def read_checked(path: Path, url: str, size: int, sha256: str, download: bool) -
     """Return a file's bytes, downloading it if it is missing or damaged."""
     problem = f"{path} is missing"
     if path.exists():
-        if path.stat().st_size == size and _matches(data := path.read_bytes(), sha256):
-            return data
+        if path.stat().st_size == size:
+            content = path.read_bytes()
+            if hashlib.sha256(content).hexdigest() == sha256:
+                return content
         problem = f"{path} does not match its SHA-256 checksum"
     remedy = f"Save {url} there by hand"
     if not download:
         raise OSError(f"{problem}. {remedy}, or pass download_if_missing=True.")
-
-    path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        data = _download(url, size, sha256)
-    except OSError as error:
+        _download(path, url, size, sha256)
+    except (OSError, ValueError) as error:
+        reason = error if isinstance(error, OSError) else "its checksum is wrong"
         raise OSError(
-            f"{problem}, and downloading it failed: {error}. {remedy}, or try again."
+            f"{problem}, and downloading it failed: {reason}. {remedy}, or try again."
         ) from error
-    with write_atomically(path) as file:
-        file.write(data)
-    return data
+    return path.read_bytes()
 
 
-def _matches(data: bytes, sha256: str) -> bool:
-    return hashlib.sha256(data).hexdigest() == sha256
+def _download(path: Path, url: str, size: int, sha256: str) -> None:
+    """Fetch a file. pooch tries again after a network error or a `ValueError`."""
+    import pooch
 
+    def save(url: str, temporary: str, _: Any) -> None:
+        def check_status(response: Any, **_: Any) -> None:
+            status = responses.enter_context(response).status_code
+            # A refusal is final; a timeout (408) or too many requests (429) may pass.
+            if 400 <= status < 500 and status not in (408, 429):
+                raise OSError(f"HTTP error {status}, {response.reason}")
 
-def _download(url: str, size: int, sha256: str) -> bytes:
-    from http.client import HTTPException
-    from urllib.error import HTTPError
-    from urllib.request import urlopen
+        def write(chunk: bytes) -> None:
+            if file.tell() + len(chunk) > size:  # It might never end.
+                raise ValueError(f"{url} holds more than {size:,} bytes.")
+            file.write(chunk)
 
-    # Only a transfer that breaks off is tried again; a refusal is final.
-    for _ in range(_ATTEMPTS):
-        try:
-            with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-                data: bytes = response.read(size + 1)
-        except HTTPError as error:
-            error.close()
-            raise
-        except (HTTPException, ConnectionError):
-            continue
-        if _matches(data, sha256):
-            return data
-    raise OSError(
-        f"{_ATTEMPTS} attempts gave no file of {size:,} bytes with the SHA-256 "
-        f"checksum {sha256}"
+        get = pooch.HTTPDownloader(
+            chunk_size=2**16, timeout=_TIMEOUT_SECONDS, hooks={"response": check_status}
+        )
+        with write_atomically(temporary) as file, ExitStack() as responses:
+            get(url, SimpleNamespace(write=write, flush=file.flush), None)
+
+    files = pooch.Pooch(
+        path.parent, "", {path.name: sha256}, {path.name: url}, retry_if_failed=_RETRIES
     )
+    files.fetch(path.name, downloader=save)

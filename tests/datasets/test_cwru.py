@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import loadmat, savemat
 
-from sklearn_faultdiag.datasets import _cwru, fetch_cwru
+from sklearn_faultdiag.datasets import _cwru, _download, fetch_cwru
 from sklearn_faultdiag.datasets._download import resolve_data_home
 
 CATALOGUE = {file.number: file for file in _cwru._catalogue()}
@@ -67,6 +67,36 @@ def test_a_broken_transfer_is_tried_again(publish, server):
     server.bodies["105.mat"] = [body[:50], body]
     assert len(fetch_cwru(**ONE_FILE).data) == 4
     assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("trouble", ["stall", 503, 429])
+def test_a_stall_or_a_busy_server_is_tried_again(publish, server, monkeypatch, trouble):
+    monkeypatch.setattr(_download, "_TIMEOUT_SECONDS", 0.5)
+    server.bodies["105.mat"] = [trouble, publish(105, X105_DE_time=SIGNAL)]
+    assert_array_equal(fetch_cwru(**ONE_FILE).data.ravel(), SIGNAL)
+    assert len(server.requests) == 2
+
+
+def test_a_server_that_stays_busy_is_given_up(server, tmp_path):
+    server.bodies["105.mat"] = [503]
+    with pytest.raises(OSError, match=r"503.*105\.mat there by hand"):
+        fetch_cwru(**ONE_FILE, data_home=tmp_path)
+    assert len(server.requests) == 3
+    assert not list((tmp_path / "cwru").iterdir())
+
+
+def test_an_oversized_answer_is_cut_off(publish, server):
+    server.bodies["105.mat"] = [1000 * publish(105, X105_DE_time=SIGNAL)]
+    with pytest.raises(OSError, match="checksum") as failure:
+        fetch_cwru(**ONE_FILE)
+    assert "holds more than" in str(failure.value.__cause__)
+
+
+def test_a_download_has_the_permissions_of_any_new_file(publish, tmp_path):
+    publish(105, X105_DE_time=SIGNAL)
+    fetch_cwru(**ONE_FILE)
+    (other := tmp_path / "other").touch()
+    assert (tmp_path / "cwru" / "105.mat").stat().st_mode == other.stat().st_mode
 
 
 def test_a_refusal_says_how_to_go_on(server, tmp_path):
