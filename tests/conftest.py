@@ -1,4 +1,5 @@
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,18 @@ settings.register_profile(
     "stress", settings.get_profile("quick"), max_examples=500, derandomize=False
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_generate_tests(metafunc):
+    """List the cases that scikit-learn 1.8.0 gives as a generator: pytest warns."""
+    marks = metafunc.definition.own_markers
+    for index, mark in enumerate(marks):
+        if mark.name == "parametrize" and any(
+            isinstance(a, Iterator) for a in mark.args
+        ):
+            names, cases = mark.args
+            marks[index] = pytest.mark.parametrize(names, [*cases], **mark.kwargs).mark
 
 
 @pytest.fixture(scope="session")

@@ -84,6 +84,14 @@ def test_names_and_containers(estimator, check, request):
     getattr(estimator_checks, check)(name_of(estimator), clone(estimator))
 
 
+# A generator, as scikit-learn 1.8.0's parametrize_with_checks gives: see conftest.py.
+@pytest.mark.parametrize("name", (name for name in dir(fd)))
+def test_a_star_import_gives_every_name_but_the_subpackages(name):
+    namespace = {}
+    exec("from sklearn_faultdiag import *", namespace)
+    assert (name in namespace) != inspect.ismodule(getattr(fd, name))
+
+
 @pytest.mark.parametrize("name", PUBLIC)
 def test_every_parameter_is_documented(name):
     item = PUBLIC[name]

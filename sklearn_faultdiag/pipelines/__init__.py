@@ -1,5 +1,5 @@
 """Ready-made recipes, which take raw windows and need no argument."""
 
-from .._core.imports import lazy_names
+import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_names(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

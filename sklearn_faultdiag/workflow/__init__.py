@@ -1,5 +1,5 @@
 """From recordings to a saved model, a verdict and a report: what `faultdiag` runs."""
 
-from .._core.imports import lazy_names
+import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_names(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
