@@ -18,7 +18,6 @@ from sklearn.utils.validation import check_is_fitted
 import sklearn_faultdiag
 
 from .._core.parallel import map_rows
-from .._core.row_cache import map_rows_cached
 from .._core.validation import FloatArray
 from .._core.window_transformer import WindowTransformer, validate_windows
 from .._decomposition.base import Decomposer
@@ -74,6 +73,7 @@ class PerWindow(TransformerMixin, BaseEstimator):
     """
 
     window_shape_: tuple[int, ...]
+    _stored = ("window_shape_", "transformer_", "n_features_out_")
 
     def __init__(
         self,
@@ -146,6 +146,10 @@ class PerWindow(TransformerMixin, BaseEstimator):
         }
         if (folder := self._cache_folder()) is None:
             return map_rows(self._compute, windows, **options)
+
+        # Imported late: its libraries would slow the start of every command.
+        from .._core.row_cache import map_rows_cached
+
         return map_rows_cached(
             self._compute, windows, folder, self.n_features_out_, **options
         )

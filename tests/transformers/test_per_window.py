@@ -1,3 +1,5 @@
+import errno
+import pickle
 import tracemalloc
 from pathlib import Path
 
@@ -125,6 +127,30 @@ def test_an_interrupted_write_does_no_harm(cached, X, log, damage):
     for _ in range(2):
         assert_array_equal(cached.transform(X), expected)
     assert log.stat().st_size == 2 * len(X)
+
+
+def test_a_pickle_in_the_folder_is_never_loaded(cached, X, tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "loaded",)
+
+    expected = cached.fit_transform(X)
+    for header in b"", bytes(4):  # cachelib's files begin with a time of expiry.
+        for path in cached.memory.glob("*/*/*"):
+            path.write_bytes(header + pickle.dumps(Touch()))
+        assert_array_equal(cached.transform(X), expected)
+    assert not (tmp_path / "loaded").exists()
+
+
+def test_a_folder_without_locks_gives_the_same(cached, X, log, monkeypatch):
+    def refuse(*args):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    first, second = cached.fit_transform(X), cached.transform(X)
+    assert log.stat().st_size == len(X)
+    assert_array_equal(first, cached.transformer_.transform(X))
+    assert_array_equal(first, second)
 
 
 def test_a_memory_mapped_input_is_never_copied_whole(tmp_path):
