@@ -11,11 +11,22 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from .._core.validation import FloatArray, check_flag, check_option
-from .class_machine import ClassMachine, gives_probabilities
-from .labels import as_decision, encode_labels, keep_on_top, weigh_classes
+from .base import KernelEstimator
+from .calibration import Calibration, add_calibrated_batch, calibrate
+from .labels import as_decision, encode_labels, keep_argmax, weigh_classes
+from .model import KernelModel
+from .problem import Samples, Settings
+from .solvers import PAIRWISE_ONLY, SOLVERS, solve
+from .streaming import MAX_KEPT_ROWS, add_batch, keep_rows, start_low_rank
+from .validation import can_stream, check_settings, kernel_for
 
 
-class WaveletKELMClassifier(ClassifierMixin, ClassMachine):
+def gives_probabilities(classifier: Any) -> bool:
+    """Read ``probability``, for which SVC's default "deprecated" means off."""
+    return not isinstance(classifier.probability, str) and bool(classifier.probability)
+
+
+class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
     """Kernel extreme learning machine that takes the place of `sklearn.svm.SVC`.
 
     It fits targets of +1 and -1 by regularised least squares. On larger data (see
@@ -120,6 +131,13 @@ class WaveletKELMClassifier(ClassifierMixin, ClassMachine):
     True
     """
 
+    _stored = (
+        *("classes_", "class_weight_", "n_samples_seen_"),
+        *("_model", "_kept_rows", "_calibration"),
+    )
+    _kept_rows: Any  # `KeptRows`, or None once the model has low-rank sums.
+    _calibration: Calibration | None
+
     def __init__(
         self,
         C: float = 1.0,
@@ -183,16 +201,28 @@ class WaveletKELMClassifier(ClassifierMixin, ClassMachine):
         -------
         self
         """
-        self._check_parameters()
-        table, y = self._check_training_rows(X, y)
+        settings = classifier_settings(self)
+        X, y = self._check_training_data(X, y)
         self.classes_, labels = encode_labels(y)
         self.class_weight_, weights = weigh_classes(
             self.class_weight, self.classes_, labels, sample_weight
         )
-        self._fit_rows(table, labels, weights)
+        self.n_samples_seen_ = len(labels)
+        indices = np.arange(len(labels))
+        self._fit(Samples(X, labels, weights, indices, len(self.classes_)), settings)
         return self
 
-    @available_if(ClassMachine._can_stream)
+    def _fit(self, samples: Samples, settings: Settings) -> None:
+        kernel = kernel_for(self, samples.X, samples.weights)
+        model = solve(kernel, samples, settings)
+        model, self._kept_rows = keep_rows(model, samples, settings)
+        self._calibration = None
+        if gives_probabilities(self):
+            same_solver = settings._replace(solver=model.solver)
+            self._calibration = calibrate(kernel, samples, same_solver)
+        self._store(model.with_feature_coef())
+
+    @available_if(can_stream)
     def partial_fit(
         self,
         X: ArrayLike,
@@ -220,7 +250,7 @@ class WaveletKELMClassifier(ClassifierMixin, ClassMachine):
         -------
         self
         """
-        self._check_parameters()
+        settings = classifier_settings(self)
         is_first = not self.__sklearn_is_fitted__()
         if self.class_weight == "balanced":
             raise ValueError(
@@ -235,7 +265,7 @@ class WaveletKELMClassifier(ClassifierMixin, ClassMachine):
             known = encode_labels(unique_labels(classes))[0]
         if not (is_first or np.array_equal(known, self.classes_)):
             raise ValueError(f"classes must stay {self.classes_}; got {known}.")
-        table, y = self._check_training_rows(X, y, reset=is_first)
+        X, y = self._check_training_data(X, y, reset=is_first)
         check_classification_targets(y)
         if len(unknown := np.setdiff1d(y, known)):
             raise ValueError(
@@ -245,8 +275,41 @@ class WaveletKELMClassifier(ClassifierMixin, ClassMachine):
         self.class_weight_, weights = weigh_classes(
             self.class_weight, known, labels, sample_weight
         )
-        self._learn_batch(table, labels, weights)
+        n_before = 0 if is_first else self.n_samples_seen_
+        self.n_samples_seen_ = n_before + len(labels)
+        indices = n_before + np.arange(len(labels))
+        if is_first or weights.any():
+            batch = Samples(X, labels, weights, indices, len(known))
+            self._learn_batch(batch, settings, is_first)
         return self
+
+    def _learn_batch(self, batch: Samples, settings: Settings, is_first: bool) -> None:
+        if not is_first and self._kept_rows is None:
+            model, calibration = self._model, self._calibration
+        else:
+            if not is_first:
+                batch = self._kept_rows.before(batch, self._model)
+            if np.count_nonzero(batch.weights) <= MAX_KEPT_ROWS:
+                return self._fit(batch.without_zero_weights(), settings)
+            kernel = kernel_for(self, batch.X, batch.weights)
+            model, calibration = start_low_rank(kernel, batch, settings), None
+        if gives_probabilities(self):
+            model, calibration = add_calibrated_batch(
+                model, calibration, batch, settings
+            )
+        else:
+            model = add_batch(model, batch, settings)
+        self._kept_rows, self._calibration = None, calibration
+        self._store(model)
+
+    def _store(self, model: KernelModel) -> None:
+        super()._store(model)
+        n_iter, one_each = (
+            model.solution.n_iter,
+            np.ones_like(self.intercept_, np.int32),
+        )
+        self.n_iter_ = one_each if n_iter is None else n_iter
+        self.n_support_ = model.n_support
 
     def decision_function(self, X: ArrayLike) -> FloatArray:
         """Score each class, or each pair of classes.
@@ -262,12 +325,13 @@ class WaveletKELMClassifier(ClassifierMixin, ClassMachine):
             For two classes, positive for ``classes_[1]``. Otherwise highest for the
             predicted class or, by pairs, positive for the first of the pair.
         """
-        table = self._check_rows(X)
+        X = self._check_new_data(X)
+        model, columns = self._model, self._columns
         if self.decision_function_shape == "ovr" or len(self.classes_) == 2:
-            return as_decision(self._outputs(table, self._scores))
-        if self._class_starts is not None:
-            return self._outputs(table, lambda margins: margins)
-        scores = self._outputs(table, self._scores)
+            return as_decision(model.evaluate(X, columns, model.class_scores))
+        if model.solution.class_starts is not None:
+            return model.evaluate(X, columns)
+        scores = model.evaluate(X, columns, model.class_scores)
         first, second = np.triu_indices(len(self.classes_), 1)
         return (scores[:, first] - scores[:, second]) / 2
 
@@ -283,10 +347,11 @@ class WaveletKELMClassifier(ClassifierMixin, ClassMachine):
         -------
         ndarray of shape (n_samples,)
         """
-        table = self._check_rows(X)
-        return self.classes_[
-            self._outputs(table, lambda outputs: self._scores(outputs).argmax(axis=1))
-        ]
+        X, model = self._check_new_data(X), self._model
+        labels = model.evaluate(
+            X, self._columns, lambda outputs: model.class_scores(outputs).argmax(axis=1)
+        )
+        return self.classes_[labels]
 
     @available_if(gives_probabilities)
     def predict_proba(self, X: ArrayLike) -> FloatArray:
@@ -302,7 +367,7 @@ class WaveletKELMClassifier(ClassifierMixin, ClassMachine):
         ndarray of shape (n_samples, n_classes)
         """
         logs = self.predict_log_proba(X)
-        return keep_on_top(np.exp(logs), logs.argmax(axis=1))
+        return keep_argmax(np.exp(logs), logs.argmax(axis=1))
 
     @available_if(gives_probabilities)
     def predict_log_proba(self, X: ArrayLike) -> FloatArray:
@@ -317,23 +382,26 @@ class WaveletKELMClassifier(ClassifierMixin, ClassMachine):
         -------
         ndarray of shape (n_samples, n_classes)
         """
-        table = self._check_rows(X)
-        if self._sharpness is None:
+        X, model = self._check_new_data(X), self._model
+        if self._calibration is None:
             raise NotFittedError("predict_proba needs a fit with probability=True.")
-        scores = self._outputs(table, self._scores)
-        logits = np.where(self._present, self._sharpness * scores, -np.inf)
-        return keep_on_top(log_softmax(logits, axis=1), scores.argmax(axis=1))
+        scores = model.evaluate(X, self._columns, model.class_scores)
+        logits = self._calibration.inverse_temperature * scores
+        logs = log_softmax(np.where(model.present, logits, -np.inf), axis=1)
+        return keep_argmax(logs, scores.argmax(axis=1))
 
-    def _check_parameters(self) -> None:
-        self._check_machine_parameters(("exact", "active_set", "nystroem"))
-        check_option("multi_class", self.multi_class, ("ovo", "ovr"))
-        check_option(
-            "decision_function_shape", self.decision_function_shape, ("ovr", "ovo")
+
+def classifier_settings(classifier: WaveletKELMClassifier) -> Settings:
+    """Check a classifier's parameters, and give those that a solver needs."""
+    multi_class, shape = classifier.multi_class, classifier.decision_function_shape
+    check_option("multi_class", multi_class, ("ovo", "ovr"))
+    settings = check_settings(classifier, SOLVERS, pairwise=multi_class == "ovo")
+    check_option("decision_function_shape", shape, ("ovr", "ovo"))
+    if classifier.probability != "deprecated":
+        check_flag("probability", classifier.probability)
+    if settings.solver in PAIRWISE_ONLY and not settings.pairwise:
+        raise ValueError(
+            f"solver={settings.solver!r} fits pairs of classes. Use multi_class='ovo', "
+            "or solver='nystroem' for one-hot targets."
         )
-        if self.probability != "deprecated":
-            check_flag("probability", self.probability)
-        if self.solver == "active_set" and self.multi_class == "ovr":
-            raise ValueError(
-                "solver='active_set' fits pairs of classes. Use multi_class='ovo', or "
-                "solver='nystroem' for one-hot targets."
-            )
+    return settings

@@ -11,10 +11,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._core.validation import FloatArray, check_integer, check_option, check_real
 from ..kernels._kernel import mean_and_total_variance
-from .base import check_new_rows, check_some_weight, make_generator, map_blocks
-from .labels import as_decision, encode_labels, one_hot, scores_of, weigh_classes
+from .labels import as_decision, encode_labels, weigh_classes
+from .model import map_blocks
+from .pairs import class_scores
+from .problem import make_generator, one_hot
 from .solvers.exact import solve_exact
 from .solvers.nystroem import check_moment_memory, solve_moments, sum_moments
+from .validation import check_new_rows, check_some_weight
 
 _ACTIVATIONS: dict[str, Any] = {
     # The logistic function, through the tanh that NumPy vectorises.
@@ -22,7 +25,7 @@ _ACTIVATIONS: dict[str, Any] = {
     "tanh": np.tanh,
     "relu": lambda z: np.maximum(z, 0),
 }
-# Deviation of a unit's input: enough to reach the sigmoid's bends.
+# Standard deviation of a unit's input: wide enough to leave the sigmoid's linear part.
 _INPUT_DEVIATION = 2.0
 
 
@@ -71,6 +74,16 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):
     True
     """
 
+    _stored = (
+        "classes_",
+        "class_weight_",
+        "hidden_weights_",
+        "hidden_biases_",
+        "output_weights_",
+        "intercept_",
+        "_present",
+    )
+
     def __init__(
         self,
         n_hidden: int = 500,
@@ -107,35 +120,37 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):
         n_hidden = check_integer("n_hidden", self.n_hidden, 1)
         C = check_real("C", self.C, brackets="(]")
         check_option("activation", self.activation, _ACTIVATIONS)
-        table, values = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        features, values = validate_data(
+            self, X, y, accept_sparse="csr", dtype=np.float64
+        )
         self.classes_, labels = encode_labels(values)
         self.class_weight_, weights = weigh_classes(
             self.class_weight, self.classes_, labels, sample_weight
         )
         rows = np.flatnonzero(check_some_weight(weights))
         check_moment_memory(
-            math.isqrt(n_hidden * max(min(n_hidden, len(rows)), table.shape[1])),
+            math.isqrt(n_hidden * max(min(n_hidden, len(rows)), features.shape[1])),
             "n_hidden",
         )
 
         rng = make_generator(self.random_state)
-        mean, variance = mean_and_total_variance(table, weights)
+        mean, variance = mean_and_total_variance(features, weights)
         scale = _INPUT_DEVIATION / math.sqrt(variance if variance > 1e-300 else 1.0)
-        self.hidden_weights_ = rng.normal(0, scale, (table.shape[1], n_hidden))
+        self.hidden_weights_ = rng.normal(0, scale, (features.shape[1], n_hidden))
         self.hidden_biases_ = (
             rng.normal(0, _INPUT_DEVIATION, n_hidden) - mean @ self.hidden_weights_
         )
 
         targets = one_hot(labels[rows], len(self.classes_))
         if len(rows) < n_hidden:  # The system in the rows is the smaller one.
-            hidden = self._hidden(table[rows])
+            hidden = self._hidden(features[rows])
             coef, self.intercept_ = solve_exact(
                 hidden @ hidden.T, targets, weights[rows], C, True
             )
             self.output_weights_ = coef @ hidden
         else:
             moments = sum_moments(
-                lambda part: self._hidden(table[part]), rows, targets, weights[rows]
+                lambda part: self._hidden(features[part]), rows, targets, weights[rows]
             )
             self.output_weights_, self.intercept_ = solve_moments(
                 moments, targets.shape[1], C, True
@@ -173,20 +188,20 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):
         winners = self._scores(X).argmax(axis=1)
         return self.classes_[winners]
 
-    def _hidden(self, table: Any) -> FloatArray:
+    def _hidden(self, features: Any) -> FloatArray:
         return _ACTIVATIONS[self.activation](
-            table @ self.hidden_weights_ + self.hidden_biases_
+            features @ self.hidden_weights_ + self.hidden_biases_
         )
 
     def _scores(self, X: ArrayLike) -> FloatArray:
         check_is_fitted(self, "output_weights_")
-        table = check_new_rows(self, X)
+        features = check_new_rows(self, X)
         outputs = map_blocks(
-            lambda part: self._hidden(table[part]) @ self.output_weights_.T,
-            table.shape[0],
+            lambda part: self._hidden(features[part]) @ self.output_weights_.T,
+            features.shape[0],
             len(self.hidden_biases_),
         )
-        return scores_of(outputs + self.intercept_, self._present, pairwise=False)
+        return class_scores(outputs + self.intercept_, self._present, pairwise=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -19,11 +19,15 @@ from .._core.validation import (
     check_integer,
     check_option,
 )
-from ..kernels._kernel import Kernel
-from .base import MAX_EXACT_ROWS, KernelEstimator, make_generator
+from ..kernels._kernel import Kernel, check_widths
+from .base import KernelEstimator
+from .model import make_model
+from .problem import Samples, Solution, make_generator
+from .solvers import MAX_EXACT_ROWS
 from .solvers.exact import check_exact_memory
 from .solvers.nystroem import fit_basis, split_moments
 from .solvers.pls import pls_rotations
+from .validation import check_kernel_parameters, has_named_kernel, kernel_for
 
 
 class KPLSReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
@@ -93,6 +97,8 @@ class KPLSReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstim
     (178, 2)
     """
 
+    _stored = ("n_components_", "_model", "_mean", "_deviation")
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -134,35 +140,32 @@ class KPLSReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstim
         -------
         self
         """
-        self._check_kernel_parameters(("exact", "nystroem"))
+        check_kernel_parameters(self, ("exact", "nystroem"))
+        check_widths("scale" if self.gamma is None else self.gamma, self.a)
         check_flag("scale", self.scale)
         check_option("target", self.target, ("auto", "classes", "continuous"))
         if self.n_components is not None:
             check_integer("n_components", self.n_components, 1)
-        table, y = self._check_training_rows(X, y, multi_output=True)
+        features, y = self._check_training_data(X, y, multi_output=True)
         labels, targets = self._encode(y)
         wanted = self.n_components or max(32, 2 * targets.shape[1])
         check_memory(24.0 * wanted * len(y), f"n_components={wanted}", "Lower it.")
 
         self._mean = self._deviation = None
-        if self.scale and self._has_named_kernel():
-            self._mean, self._deviation = _standardiser(table)
-        table = self._scaled(table)
-        kernel = self._make_kernel(table, np.ones(len(y)))
+        if self.scale and has_named_kernel(self):
+            self._mean, self._deviation = _mean_and_deviation(features)
+        features = self._scaled(features)
+        samples = Samples(features, targets, np.ones(len(y)), np.arange(len(y)))
+        kernel = self._make_kernel(samples)
         automatic = "exact" if len(y) <= MAX_EXACT_ROWS else "nystroem"
-        self.solver_ = automatic if self.solver == "auto" else self.solver
-        if self.solver_ == "exact":
-            support = np.arange(len(y))
-            coef, intercept = _exact(kernel, table, targets, min(wanted, len(y)))
+        solver = automatic if self.solver == "auto" else self.solver
+        if solver == "exact":
+            support = samples.indices
+            coef, intercept = _fit_exact(kernel, features, targets, min(wanted, len(y)))
         else:
-            support, whitener, moments = fit_basis(
-                kernel,
-                table,
-                labels,
-                targets,
-                np.ones(len(y)),
-                self.n_centers,
-                make_generator(self.random_state),
+            rng = make_generator(self.random_state)
+            support, (whitener, moments) = fit_basis(
+                kernel, samples, labels, self.n_centers, rng
             )
             covariance, cross, means, _ = split_moments(moments, targets.shape[1], True)
             rotations = pls_rotations(
@@ -177,9 +180,11 @@ class KPLSReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstim
                 "components: X or y is used up. The remaining columns are zero.",
                 stacklevel=2,
             )
-        self.dual_coef_ = np.vstack([coef, np.zeros((n_missing, coef.shape[1]))])
-        self.intercept_ = np.append(intercept, np.zeros(n_missing))
-        self._keep_support(kernel, table, support)
+        coef = np.vstack([coef, np.zeros((n_missing, coef.shape[1]))])
+        intercept = np.append(intercept, np.zeros(n_missing))
+        self._store(
+            make_model(kernel, solver, Solution(support, coef, intercept), samples)
+        )
         return self
 
     def transform(self, X: ArrayLike) -> FloatArray:
@@ -194,22 +199,16 @@ class KPLSReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstim
         -------
         ndarray of shape (n_samples, n_components_)
         """
-        table = self._check_rows(X)
-        return self._map_kernel(
-            self._scaled(table),
-            lambda block: block @ self.dual_coef_.T + self.intercept_,
-            len(self.support_),
-        )
+        X = self._scaled(self._check_new_data(X))
+        return self._model.evaluate(X, self._columns)
 
     @property
     def _n_features_out(self) -> int:
         return self.n_components_
 
-    def _gamma(self) -> float | str:
-        return "scale" if self.gamma is None else self.gamma
-
-    def _make_kernel(self, table: Any, weights: FloatArray) -> Kernel:
-        kernel = super()._make_kernel(table, weights)
+    def _make_kernel(self, samples: Samples) -> Kernel:
+        gamma = "scale" if self.gamma is None else self.gamma
+        kernel = kernel_for(self, samples.X, samples.weights, gamma=gamma)
         a_sets_width = kernel.name == "wavelet" and self.a != "auto"
         if self.gamma is None and kernel.is_stationary and not a_sets_width:
             return kernel._replace(gamma=kernel.gamma / 4, a=2 * kernel.a)
@@ -232,17 +231,17 @@ class KPLSReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstim
                 indicators = labels[:, None] == np.arange(len(values))
                 return labels, indicators - indicators.mean(axis=0)
         targets = check_array(y, dtype=np.float64, input_name="y")
-        mean, deviation = _standardiser(targets)
+        mean, deviation = _mean_and_deviation(targets)
         targets = (targets - mean) / (deviation if self.scale else 1)
         return np.zeros(len(y), np.intp), targets
 
-    def _scaled(self, table: Any) -> Any:
+    def _scaled(self, X: Any) -> Any:
         if self._deviation is None:
-            return table
-        if sparse.issparse(table) and self._mean is None:
-            return table @ sparse.diags_array(1 / self._deviation, format="csr")
-        table = table.toarray() if sparse.issparse(table) else table
-        scaled = table - (0 if self._mean is None else self._mean)
+            return X
+        if sparse.issparse(X) and self._mean is None:
+            return X @ sparse.diags_array(1 / self._deviation, format="csr")
+        X = X.toarray() if sparse.issparse(X) else X
+        scaled = X - (0 if self._mean is None else self._mean)
         return np.divide(scaled, self._deviation, out=scaled)
 
     def __sklearn_tags__(self) -> Tags:
@@ -251,22 +250,22 @@ class KPLSReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstim
         return tags
 
 
-def _standardiser(table: Any) -> tuple[Any, FloatArray]:
+def _mean_and_deviation(X: Any) -> tuple[Any, FloatArray]:
     """Give the columns' means, unless sparse, and deviations, 1 where constant."""
-    is_dense = not sparse.issparse(table)
+    is_dense = not sparse.issparse(X)
     with np.errstate(over="ignore", invalid="ignore"):
-        scaler = StandardScaler(with_mean=is_dense).fit(table)
+        scaler = StandardScaler(with_mean=is_dense).fit(X)
     if not np.isfinite(scaler.var_).all():
         raise ValueError("X or y holds values whose squares overflow. Rescale them.")
     return scaler.mean_ if is_dense else None, scaler.scale_
 
 
-def _exact(
-    kernel: Kernel, table: Any, targets: FloatArray, n_components: int
+def _fit_exact(
+    kernel: Kernel, X: Any, targets: FloatArray, n_components: int
 ) -> tuple[FloatArray, FloatArray]:
     """Give coefficients and intercepts on all training rows."""
     check_exact_memory(len(targets), 1)
-    gram = kernel.gram(table, np.arange(len(targets)))
+    gram = kernel.gram(X, np.arange(len(targets)))
     size, means = np.abs(gram.diagonal()).max(), gram.mean(axis=0)
     gram -= means
     gram -= (means - means.mean())[:, None]

@@ -9,8 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._core.memory import check_memory
 from .._core.validation import FloatArray, Indices, check_option
-from .base import check_weights
-from .solvers.pairs import class_scores
+from .validation import check_weights
 
 
 def encode_labels(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
@@ -50,22 +49,8 @@ def weigh_classes(
     return of_class, weights * of_class[labels]
 
 
-def one_hot(labels: Indices, n_classes: int) -> FloatArray:
-    """Give targets of +1 and -1: a column a class, or only the second of two."""
-    return np.where(labels[:, None] == np.arange(n_classes == 2, n_classes), 1.0, -1.0)
-
-
-def scores_of(
-    outputs: FloatArray, present: NDArray[np.bool_], pairwise: bool
-) -> FloatArray:
-    """Give one score per class; a lone model is positive for the second of two."""
-    if len(present) == 2:
-        outputs, pairwise = outputs * [-1.0, 1.0], False
-    return class_scores(outputs, present, pairwise=pairwise)
-
-
-def keep_on_top(values: FloatArray, winners: Indices) -> FloatArray:
-    """Raise each row's winner by the last digit, where rounding has tied it."""
+def keep_argmax(values: FloatArray, winners: Indices) -> FloatArray:
+    """Keep each row's winner the largest value, where rounding has tied it."""
     rows = np.flatnonzero(values.argmax(axis=1) != winners)
     values[rows, winners[rows]] = np.nextafter(values[rows].max(axis=1), np.inf)
     return values

@@ -3,17 +3,22 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.metaestimators import available_if
 
-from .._core.validation import FloatArray, Indices
-from .base import MAX_EXACT_ROWS, check_weights
-from .machine import KernelMachine
+from .._core.validation import FloatArray
+from .base import KernelEstimator
+from .problem import Samples, Settings
+from .solvers import PAIRWISE_ONLY, SOLVERS, solve
+from .streaming import MAX_KEPT_ROWS, add_batch, keep_rows, start_low_rank
+from .validation import can_stream, check_settings, check_weights, kernel_for
+
+_SOLVERS = [name for name in SOLVERS if name not in PAIRWISE_ONLY]
 
 
-class WaveletKELMRegressor(RegressorMixin, KernelMachine):
+class WaveletKELMRegressor(RegressorMixin, KernelEstimator):
     """Kernel ridge regression with the wavelet kernel and an intercept.
 
     Without the intercept it is `sklearn.kernel_ridge.KernelRidge` at ``alpha = 1 / C``.
@@ -75,6 +80,10 @@ class WaveletKELMRegressor(RegressorMixin, KernelMachine):
     array([0.84])
     """
 
+    _stored = ("n_samples_seen_", "_model", "_kept_rows", "_target_shape")
+    _kept_rows: Any  # `KeptRows`, or None once the model has low-rank sums.
+    n_samples_seen_: int
+
     def __init__(
         self,
         C: float = 1.0,
@@ -118,10 +127,17 @@ class WaveletKELMRegressor(RegressorMixin, KernelMachine):
         -------
         self
         """
-        self._fit_rows(*self._check_batch(X, y, sample_weight, reset=True))
+        settings = check_settings(self, _SOLVERS, pairwise=False)
+        self._fit(self._check_batch(X, y, sample_weight, reset=True), settings)
         return self
 
-    @available_if(KernelMachine._can_stream)
+    def _fit(self, samples: Samples, settings: Settings) -> None:
+        kernel = kernel_for(self, samples.X, samples.weights)
+        model = solve(kernel, samples, settings)
+        model, self._kept_rows = keep_rows(model, samples, settings)
+        self._store(model.with_feature_coef())
+
+    @available_if(can_stream)
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
@@ -143,9 +159,26 @@ class WaveletKELMRegressor(RegressorMixin, KernelMachine):
         -------
         self
         """
+        settings = check_settings(self, _SOLVERS, pairwise=False)
         is_first = not self.__sklearn_is_fitted__()
-        self._learn_batch(*self._check_batch(X, y, sample_weight, reset=is_first))
+        batch = self._check_batch(X, y, sample_weight, reset=is_first)
+        if is_first or batch.weights.any():
+            self._learn_batch(batch, settings, is_first)
         return self
+
+    def _learn_batch(self, batch: Samples, settings: Settings, is_first: bool) -> None:
+        if not is_first and self._kept_rows is None:
+            model = self._model
+        else:
+            if not is_first:
+                batch = self._kept_rows.before(batch, self._model)
+            if np.count_nonzero(batch.weights) <= MAX_KEPT_ROWS:
+                return self._fit(batch.without_zero_weights(), settings)
+            model = start_low_rank(
+                kernel_for(self, batch.X, batch.weights), batch, settings
+            )
+        self._store(add_batch(model, batch, settings))
+        self._kept_rows = None
 
     def predict(self, X: ArrayLike) -> FloatArray:
         """Give the value of each row.
@@ -159,14 +192,13 @@ class WaveletKELMRegressor(RegressorMixin, KernelMachine):
         -------
         ndarray of shape (n_samples,) or (n_samples, n_targets)
         """
-        outputs = self._outputs(self._check_rows(X), lambda outputs: outputs)
-        return outputs.reshape(-1, *self._target_shape)
+        X = self._check_new_data(X)
+        return self._model.evaluate(X, self._columns).reshape(-1, *self._target_shape)
 
     def _check_batch(
         self, X: Any, y: Any, sample_weight: Any, *, reset: bool
-    ) -> tuple[Any, FloatArray, FloatArray]:
-        self._check_machine_parameters(("exact", "nystroem"))
-        table, y = self._check_training_rows(X, y, reset=reset, multi_output=True)
+    ) -> Samples:
+        X, y = self._check_training_data(X, y, reset=reset, multi_output=True)
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         if reset:
             self._target_shape = y.shape[1:]
@@ -174,16 +206,10 @@ class WaveletKELMRegressor(RegressorMixin, KernelMachine):
             raise ValueError(
                 f"y must keep its {len(self.intercept_)} columns; got shape {y.shape}."
             )
-        return table, y.reshape(len(y), -1), check_weights(sample_weight, len(y))
-
-    def _targets(self, y: NDArray[Any]) -> FloatArray:
-        return y
-
-    def _labels(self, y: NDArray[Any]) -> tuple[Indices, int]:
-        return np.zeros(len(y), np.intp), 1
-
-    def _choose_solver(self, class_sizes: Indices) -> str:
-        return "exact" if class_sizes.sum() <= MAX_EXACT_ROWS else "nystroem"
+        weights = check_weights(sample_weight, len(y))
+        n_before = 0 if reset else self.n_samples_seen_
+        self.n_samples_seen_ = n_before + len(y)
+        return Samples(X, y.reshape(len(y), -1), weights, n_before + np.arange(len(y)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.validation import FloatArray, check_integer, check_real
 from ..kernels._kernel import KERNELS_WITH_GAMMA, check_widths
-from .base import check_some_weight
-from .class_machine import gives_probabilities
-from .classifier import WaveletKELMClassifier
-from .grid_scores import score_grid
-from .labels import encode_labels, weigh_classes
+from .classifier import WaveletKELMClassifier, classifier_settings, gives_probabilities
+from .grid_scores import Search, score_grid
+from .labels import encode_labels
+from .scoring import check_scoring
+from .validation import check_training_data, check_weights, kernel_for
 
 _SEARCH_PARAMETERS = ("Cs", "gammas", "a_values", "cv", "scoring")
 
@@ -103,6 +103,18 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
     (150, 50, True)
     """
 
+    _stored = (
+        "best_estimator_",
+        "best_params_",
+        "best_score_",
+        "best_index_",
+        "C_",
+        "gamma_",
+        "a_",
+        "cv_results_",
+        "n_splits_",
+        "classes_",
+    )
     # As with group splitters, `groups` is routed here without being asked for.
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
@@ -168,26 +180,19 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
         -------
         self
         """
-        model = self._plain()
-        model._check_parameters()
-        table, y = model._check_training_rows(X, y)
-        model.classes_, labels = encode_labels(y)
-        _, weights = weigh_classes(
-            self.class_weight, model.classes_, labels, sample_weight
+        classifier = self._classifier()
+        settings = classifier_settings(classifier)
+        features, y = check_training_data(classifier, X, y)
+        classes, labels = encode_labels(y)
+        weights = check_weights(sample_weight, len(labels))
+        scorer = check_scoring(self.scoring)
+        search = Search(
+            classifier, settings, features, classes, labels, weights, scorer
         )
-        scale = model._make_kernel(table, check_some_weight(weights)).gamma
-        Cs, widths = self._grid(scale)
-        scores, self.n_splits_ = score_grid(
-            model,
-            table,
-            labels,
-            sample_weight,
-            groups,
-            Cs,
-            widths,
-            self.cv,
-            self.scoring,
+        Cs, widths = self._grid(
+            kernel_for(classifier, features, search.samples().weights).gamma
         )
+        scores, self.n_splits_ = score_grid(search, Cs, widths, self.cv, groups)
 
         candidates = [{"C": C, **width} for C in Cs for width in widths]
         if np.isnan(scores).any(axis=1).all():
@@ -199,7 +204,9 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
         self.best_params_ = candidates[self.best_index_]
         self.best_score_ = float(results["mean_test_score"][self.best_index_])
 
-        best = clone(model).set_params(**self.best_params_).fit(X, y, sample_weight)
+        best = (
+            clone(classifier).set_params(**self.best_params_).fit(X, y, sample_weight)
+        )
         self.best_estimator_, self.classes_ = best, best.classes_
         self.C_, self.gamma_, self.a_ = best.C, best.gamma_, best.a_
         for name in "n_features_in_", "feature_names_in_":
@@ -271,7 +278,7 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
             check_is_fitted(self, "best_estimator_")
         return self.best_estimator_
 
-    def _plain(self) -> WaveletKELMClassifier:
+    def _classifier(self) -> WaveletKELMClassifier:
         parameters = self.get_params(deep=False)
         for name in _SEARCH_PARAMETERS:
             del parameters[name]
@@ -296,7 +303,7 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self._plain()).input_tags
+        tags.input_tags = get_tags(self._classifier()).input_tags
         return tags
 
 

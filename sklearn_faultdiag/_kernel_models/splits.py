@@ -41,7 +41,7 @@ class Splits(NamedTuple):
 
 def make_splits(
     cv: Any,
-    table: Any,
+    X: Any,
     classes: NDArray[Any],
     labels: Indices,
     groups: Any,
@@ -68,7 +68,7 @@ def make_splits(
         cv = StratifiedGroupKFold(cv)
 
     y, trains, tests = classes[labels], [], []
-    for train, test in check_cv(cv, y, classifier=True).split(table, y, groups):
+    for train, test in check_cv(cv, y, classifier=True).split(X, y, groups):
         trains.append(rows[train])
         tests.append(rows[test])
     if not tests:

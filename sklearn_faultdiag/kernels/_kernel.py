@@ -20,13 +20,13 @@ MORLET_FREQUENCY = 1.75
 # The wavelet's curvature at zero, over that of its Gaussian envelope.
 _CURVATURE = 1 + MORLET_FREQUENCY**2
 # Rows further than this many widths from the origin lose their differences in float32.
-_MAX_FLOAT32_REACH = 100
+_MAX_FLOAT32_DISTANCE = 100
 
 
 class Kernel(NamedTuple):
     """A kernel with its widths settled.
 
-    Its methods take the whole table X (dense, CSR, or kernel values if precomputed)
+    Its methods take all of X (dense, CSR, or kernel values if precomputed)
     and the ``rows`` wanted. ``origin`` is subtracted from dense rows, for accuracy;
     where it is None, rows are kept sparse.
     """
@@ -52,15 +52,15 @@ class Kernel(NamedTuple):
         """
         if self.name == "precomputed":
             return rows
-        Y = self.table(X[rows])
+        Y = self.convert(X[rows])
         if not self.is_stationary:
             return Y.T.tocsr() if self.origin is None else (Y - self.origin).T
         if self.origin is None:
             return pack_sparse(Y, *self._rates(), by_feature=True)
         decay, frequency = self._rates()
         if np.dtype(dtype) == np.float32:
-            reach = np.abs(Y - self.origin).max(initial=0) * math.sqrt(decay)
-            dtype = dtype if reach < _MAX_FLOAT32_REACH else np.float64
+            distance = np.abs(Y - self.origin).max(initial=0) * math.sqrt(decay)
+            dtype = dtype if distance < _MAX_FLOAT32_DISTANCE else np.float64
         return pack(Y, self.origin, decay, -frequency, dtype), len(Y)
 
     def block(self, X: Any, rows: Indices | slice, columns: Any) -> NDArray[Any]:
@@ -69,7 +69,7 @@ class Kernel(NamedTuple):
             if isinstance(rows, slice):
                 return X[rows].take(columns, axis=1)
             return X.take(rows[:, None] * X.shape[1] + columns)  # Faster than np.ix_.
-        X = self.table(X[rows])
+        X = self.convert(X[rows])
         if not self.is_stationary:
             return self._of_products(X, columns)
         if self.origin is None:
@@ -83,14 +83,14 @@ class Kernel(NamedTuple):
         """Compute the kernel among rows, as a new C-ordered array."""
         columns = self.columns(X, rows, dtype)
         if self.is_stationary and self.origin is not None and columns[0].dtype == dtype:
-            return self._of_panels(self.table(X[rows]), columns, symmetric=True)
+            return self._of_panels(self.convert(X[rows]), columns, symmetric=True)
         gram = np.empty((len(rows), len(rows)), dtype)
         for part in blocks(len(rows), 512):
             with np.errstate(over="ignore"):  # Solvers notice what float32 cannot hold.
                 gram[part] = self.block(X, rows[part], columns)
         return gram
 
-    def table(self, X: Any) -> Any:
+    def convert(self, X: Any) -> Any:
         """Make rows dense or sparse, as this kernel takes them."""
         if self.origin is not None or self.name == "precomputed":
             return X if isinstance(X, np.ndarray) else X.toarray()

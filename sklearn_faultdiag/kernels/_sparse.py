@@ -19,10 +19,10 @@ def pack_sparse(
     X: Any, decay: float, frequency: float, *, by_feature: bool
 ) -> tuple[Any, ...]:
     """Give CSR rows as pointers, indices, values, tangents, row logs and row signs."""
-    owner = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+    rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
     cosines = np.cos(frequency * X.data)
-    logs = np.bincount(owner, np.log(np.abs(cosines)) - decay * X.data**2, X.shape[0])
-    signs = 1.0 - 2 * (np.bincount(owner, cosines < 0, X.shape[0]) % 2)
+    logs = np.bincount(rows, np.log(np.abs(cosines)) - decay * X.data**2, X.shape[0])
+    signs = 1.0 - 2 * (np.bincount(rows, cosines < 0, X.shape[0]) % 2)
     entries = X.tocsc() if by_feature else X
     return (
         entries.indptr.astype(np.intp),

@@ -75,7 +75,7 @@ def _pack(
     X: FloatArray,
     origin: FloatArray,
     scale: float,
-    turns_per_unit: float,
+    cycles_per_unit: float,
     epsilon: float,
     panels: NDArray[Any],
     scratch: FloatArray,
@@ -85,19 +85,20 @@ def _pack(
     group = _group_size(panels) * panel_rows
     for panel in range(len(panels)):
         first = panel * panel_rows
-        for lane in range(min(panel_rows, n_rows - first)):
+        for row in range(min(panel_rows, n_rows - first)):
             for feature in range(n_features):
-                offset = X[first + lane, feature] - origin[feature]
-                offsets[np.uintp(feature * panel_rows + lane)] = offset
+                offset = X[first + row, feature] - origin[feature]
+                offsets[np.uintp(feature * panel_rows + row)] = offset
         for i in range(0, length, width(scratch)):
             store(scratch, (0, i), load_wide(offsets, i) * scale)
             if panels.shape[1] == 1:
                 continue
-            turns = load_wide(offsets, i) * turns_per_unit
-            turns = where_greater(turns * turns, 1e30, 0, turns)  # No phase is left.
-            turns = turns + 1 / 8  # pi / 4
-            # Series of half the angle vectorise; calls to libm would not.
-            half = (turns - ((turns + _ROUNDER) - _ROUNDER)) * np.pi
+            cycles = load_wide(offsets, i) * cycles_per_unit
+            # Beyond 1e15 a float64 has no fraction of a cycle left.
+            cycles = where_greater(cycles * cycles, 1e30, 0, cycles)
+            cycles = cycles + 1 / 8  # pi / 4
+            # Taylor series of the half angle vectorise; calls to sin and cos would not.
+            half = (cycles - ((cycles + _ROUNDER) - _ROUNDER)) * np.pi
             cosine = sine = full_wide(scratch, 0)
             for k in range(len(_COSINE)):
                 cosine = cosine * (half * half) + _COSINE[k]
@@ -107,10 +108,10 @@ def _pack(
             cosine = where_greater(cosine * cosine, epsilon**2, cosine, epsilon)
             store(scratch, (1, i), sine / cosine)
             # A group's product is kept in the place of its first feature.
-            home = i - i % group + i % panel_rows
-            if home != i:
-                cosine = cosine * load_wide(scratch, (2, home))
-            store(scratch, (2, home), cosine)
+            group_start = i - i % group + i % panel_rows
+            if group_start != i:
+                cosine = cosine * load_wide(scratch, (2, group_start))
+            store(scratch, (2, group_start), cosine)
         for part in range(panels.shape[1]):
             for i in range(length):
                 panels[panel, part, i] = scratch[part, i]
@@ -142,8 +143,8 @@ def _fill(
     tile: NDArray[Any],
     out: NDArray[Any],
 ) -> None:
-    size, lanes = len(tile), width(tile)
-    # Divided out once: in the tiles' loops, a step of `size` would cost a division.
+    size, simd_width = len(tile), width(tile)
+    # Passed on, because a range with a step of `size` would cost a division per tile.
     n_features, group = left.shape[2] // size, _group_size(tile)
     for q in range(first_panel if symmetric else 0, len(right)):
         n_columns = min(size, out.shape[1] - q * size)
@@ -151,26 +152,26 @@ def _fill(
             first_panel, min(last_panel, q + 1) if symmetric else last_panel
         ):
             n_rows = min(size, out.shape[0] - p * size)
-            for lane in range(0, n_columns, lanes):
+            for column in range(0, n_columns, simd_width):
                 for row in range(0, n_rows - 1, 4):
-                    _four_rows(left, p, row, right, q, lane, tile, n_features, group)
+                    _four_rows(left, p, row, right, q, column, tile, n_features, group)
                 if n_rows % 4 == 1:
                     _one_row(
-                        left, p, n_rows - 1, right, q, lane, tile, n_features, group
+                        left, p, n_rows - 1, right, q, column, tile, n_features, group
                     )
             for row in range(n_rows):
                 if n_columns == size:
-                    for lane in range(0, size, lanes):
-                        index = (p * size + row, q * size + lane)
-                        store(out, index, load_wide(tile, (row, lane)))
+                    for column in range(0, size, simd_width):
+                        index = (p * size + row, q * size + column)
+                        store(out, index, load_wide(tile, (row, column)))
                 else:
-                    for lane in range(n_columns):
-                        out[p * size + row, q * size + lane] = tile[row, lane]
+                    for column in range(n_columns):
+                        out[p * size + row, q * size + column] = tile[row, column]
             if symmetric:
-                for lane in range(n_columns):
-                    mirrored = out[q * size + lane, p * size :]
-                    for row in range(lane if p == q else n_rows):
-                        mirrored[row] = element(tile, (row, lane))
+                for column in range(n_columns):
+                    mirrored = out[q * size + column, p * size :]
+                    for row in range(column if p == q else n_rows):
+                        mirrored[row] = element(tile, (row, column))
 
 
 @jit(inline="always")
@@ -180,7 +181,7 @@ def _four_rows(
     row: int,
     right: NDArray[Any],
     q: int,
-    lane: int,
+    column: int,
     tile: NDArray[Any],
     n_features: int,
     group: int,
@@ -189,7 +190,7 @@ def _four_rows(
     size = len(tile)
     k0 = k1 = k2 = k3 = full_wide(tile, 0)
     for feature in range(n_features):
-        i, y = feature * size + row, load_wide(right, (q, 0, feature * size + lane))
+        i, y = feature * size + row, load_wide(right, (q, 0, feature * size + column))
         d0, d1 = y - element(left, (p, 0, i)), y - element(left, (p, 0, i + 1))
         d2, d3 = y - element(left, (p, 0, i + 2)), y - element(left, (p, 0, i + 3))
         k0, k1, k2, k3 = k0 + d0 * d0, k1 + d1 * d1, k2 + d2 * d2, k3 + d3 * d3
@@ -197,10 +198,13 @@ def _four_rows(
     k2, k3 = exp_of_negative(k2), exp_of_negative(k3)
     first = 0
     while left.shape[1] == 3 and first < n_features:
-        y = load_wide(right, (q, 2, first * size + lane))
+        y = load_wide(right, (q, 2, first * size + column))
         k0, k1, k2, k3 = k0 * y, k1 * y, k2 * y, k3 * y
         for feature in range(first, min(first + group, n_features)):
-            i, y = feature * size + row, load_wide(right, (q, 1, feature * size + lane))
+            i, y = (
+                feature * size + row,
+                load_wide(right, (q, 1, feature * size + column)),
+            )
             k0 = k0 * (y + element(left, (p, 1, i)))
             k1 = k1 * (y + element(left, (p, 1, i + 1)))
             k2 = k2 * (y + element(left, (p, 1, i + 2)))
@@ -209,10 +213,10 @@ def _four_rows(
         k0, k1 = k0 * element(left, (p, 2, i)), k1 * element(left, (p, 2, i + 1))
         k2, k3 = k2 * element(left, (p, 2, i + 2)), k3 * element(left, (p, 2, i + 3))
         first += group
-    store(tile, (row, lane), k0)
-    store(tile, (row + 1, lane), k1)
-    store(tile, (row + 2, lane), k2)
-    store(tile, (row + 3, lane), k3)
+    store(tile, (row, column), k0)
+    store(tile, (row + 1, column), k1)
+    store(tile, (row + 2, column), k2)
+    store(tile, (row + 3, column), k3)
 
 
 @jit(inline="always")
@@ -222,7 +226,7 @@ def _one_row(
     row: int,
     right: NDArray[Any],
     q: int,
-    lane: int,
+    column: int,
     tile: NDArray[Any],
     n_features: int,
     group: int,
@@ -230,14 +234,14 @@ def _one_row(
     """Do the same for one row, so that predicting one does not cost as much as four."""
     size, k = len(tile), full_wide(tile, 0)
     for feature in range(n_features):
-        y = load_wide(right, (q, 0, feature * size + lane))
+        y = load_wide(right, (q, 0, feature * size + column))
         d = y - element(left, (p, 0, feature * size + row))
         k = k + d * d
     k = exp_of_negative(k)
     for first in range(0, n_features if left.shape[1] == 3 else 0, group):
-        k = k * load_wide(right, (q, 2, first * size + lane))
+        k = k * load_wide(right, (q, 2, first * size + column))
         for feature in range(first, min(first + group, n_features)):
-            y = load_wide(right, (q, 1, feature * size + lane))
+            y = load_wide(right, (q, 1, feature * size + column))
             k = k * (y + element(left, (p, 1, feature * size + row)))
         k = k * element(left, (p, 2, first * size + row))
-    store(tile, (row, lane), k)
+    store(tile, (row, column), k)

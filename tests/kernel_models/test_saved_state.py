@@ -10,6 +10,7 @@ from sklearn.datasets import make_classification
 from sklearn.exceptions import NotFittedError
 
 from sklearn_faultdiag import KPLSReducer, WaveletKELMClassifier, WaveletKELMRegressor
+from sklearn_faultdiag._kernel_models import RECORDS
 
 X, y = make_classification(300, 80, n_informative=6, n_classes=3, random_state=0)
 MODELS = [
@@ -29,6 +30,8 @@ def outputs(model, table):
 
 
 def is_plain(value):
+    if type(value) in RECORDS:
+        value = value._asdict()
     if type(value) is dict:
         return all(map(is_plain, value.values()))
     if type(value) is tuple:  # Only a shape is told by position.

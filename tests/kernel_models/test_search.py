@@ -29,14 +29,14 @@ def assert_equals_grid_search(search, X, y, cv, **metadata):
         for p in search.cv_results_["params"]
     ]
     brute = selection.GridSearchCV(
-        search._plain(), grid, cv=cv, scoring=search.scoring
+        search._classifier(), grid, cv=cv, scoring=search.scoring
     ).fit(X, y, **metadata)
     for name, values in brute.cv_results_.items():
         if name.endswith("_test_score") and not name.startswith("rank"):
             assert_allclose(search.cv_results_[name], values, atol=1e-8, err_msg=name)
     assert search.best_score_ == pytest.approx(brute.best_score_)
     plain = (
-        search._plain()
+        search._classifier()
         .set_params(**search.best_params_)
         .fit(X, y, metadata.get("sample_weight"))
     )

@@ -21,7 +21,7 @@ from . import naive
 
 
 @given(st.integers(1, 90), st.integers(1, 20), st.booleans())
-def test_cholesky_equals_a_dense_solve(n, n_sides, use_lapack):
+def test_cholesky_equals_a_dense_solve(n, n_sides, use_threads):
     rng = np.random.default_rng(n)
     root, ridge, sides = (
         rng.normal(size=(n, n)),
@@ -30,7 +30,7 @@ def test_cholesky_equals_a_dense_solve(n, n_sides, use_lapack):
     )
     matrix = root @ root.T
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cholesky, "MAX_COMPILED_ROWS", 0 if use_lapack else 100)
+        patch.setattr(cholesky, "MAX_SERIAL_ROWS", 0 if use_threads else 100)
         solutions = cholesky.solve_definite(matrix, ridge, sides)
         assert cholesky.solve_definite(-matrix, 0 * ridge, sides) is None
     assert_allclose(solutions @ (matrix + np.diag(ridge)), sides, atol=1e-9)

@@ -11,23 +11,25 @@ centres, and Newton's method minimises the same loss over those.
 
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 
 from ..._core.threads import thread_map
-from ..._core.validation import FloatArray, Indices
+from ..._core.validation import FloatArray
 from ...kernels._kernel import Kernel
+from ..pairs import class_pairs, pair_members, put_pair
+from ..problem import Samples, Settings, Solution, make_generator, pairwise_solution
 from .exact import ridge_of
-from .margins import Pair, drift_of, precision_for
+from .margins import Pair, max_change, precision_for
 from .newton import fit_on_centers
 from .nystroem import check_moment_memory
-from .pairs import Expansion, class_pairs, pair_members, put_pair
 from .smo import solve_working_set
 
-# Its kernel matrix takes 1 GB in float32. Pairs that share memory get less.
+# The kernel matrix of so many rows takes 1 GB in float32. With more than two classes
+# several pairs are solved at once, and each gets less.
 MAX_WORKING_ROWS = 16_000
-# Up to here a pair gets the more accurate method wherever memory allows.
+# Up to this size a pair stays on working sets, which are more accurate than centres,
+# for as long as memory allows.
 _MAX_QUADRATIC_ROWS = 24_000
 _FIRST_SAMPLE = 320
 _GROWTH = 3
@@ -35,36 +37,30 @@ _TOLERANCE = 0.02
 _MAX_ROUNDS = 12
 
 
-def fit_active_set(
-    kernel: Kernel,
-    X: Any,
-    rows: Indices,
-    starts: Indices,
-    weights: FloatArray,
-    C: float,
-    fit_intercept: bool,
-    n_centers: int | None,
-    rng: np.random.Generator,
-) -> Expansion:
-    """Fit each pair of classes, from ``rows`` sorted by class."""
-    n_classes, sizes = len(starts) - 1, np.diff(starts)
+def fit_active_set(kernel: Kernel, samples: Samples, settings: Settings) -> Solution:
+    """Fit each pair of classes."""
+    X, weights, (rows, starts) = samples.X, samples.weights, samples.by_class()
+    n_classes, sizes = samples.n_classes, np.diff(starts)
+    C, fit_intercept, n_centers = settings.C, settings.fit_intercept, settings.n_centers
     if n_centers is None:
         # The time per row then depends little on the number of classes.
         n_centers = max(500, int(3000 / math.sqrt(n_classes - 1)))
     check_moment_memory(min(n_centers, len(rows)))
     capacity = MAX_WORKING_ROWS if n_classes == 2 else MAX_WORKING_ROWS * 3 // 4
-    turns = np.concatenate([rng.permutation(size) / max(size, 1) for size in sizes])
+    # Sorting by these keys shuffles two classes and interleaves them evenly.
+    rng = make_generator(settings.random_state)
+    keys = np.concatenate([rng.permutation(size) / max(size, 1) for size in sizes])
     coef = np.zeros((n_classes - 1, len(rows)))
 
     def fit_pair(classes: tuple[int, int]) -> tuple[float, int]:
         members, signs = pair_members(starts, *classes)
         if not (sizes[classes[0]] and sizes[classes[1]]):
             return float(np.sign(signs.sum())), 1
-        order = np.argsort(turns[members], kind="stable")
+        order = np.argsort(keys[members], kind="stable")
         chosen = rows[members[order]]
         pair = Pair(kernel, X, chosen, signs[order], weights[chosen], C, fit_intercept)
         values = np.empty(len(order))
-        values[order], intercept, n_rounds = _grow(pair, n_centers, capacity)
+        values[order], intercept, n_rounds = _fit_pair(pair, n_centers, capacity)
         put_pair(coef, starts, *classes, values)
         return intercept, n_rounds
 
@@ -74,17 +70,21 @@ def fit_active_set(
         thread_map(fit_pair, class_pairs(n_classes), operations=operations)
     )
     used = np.count_nonzero(coef, axis=0) > 0
-    used[0] |= not used.any()  # With one class there is no model, but never no row.
-    return Expansion(
+    used[0] |= not used.any()  # Keep one row even if only one class has any weight.
+    solution = pairwise_solution(
         rows[used],
         np.ascontiguousarray(coef[:, used]),
         intercept.copy(),
-        n_iter.astype(np.int32),
-        precision_for(kernel, coef),
+        np.searchsorted(np.flatnonzero(used), starts),
+    )
+    return solution._replace(
+        n_iter=n_iter.astype(np.int32), precision=precision_for(kernel, coef)
     )
 
 
-def _grow(pair: Pair, n_centers: int, capacity: int) -> tuple[FloatArray, float, int]:
+def _fit_pair(
+    pair: Pair, n_centers: int, capacity: int
+) -> tuple[FloatArray, float, int]:
     """Solve on working sets drawn from ever larger samples."""
     n = len(pair.rows)
     if n > _MAX_QUADRATIC_ROWS:
@@ -96,7 +96,8 @@ def _grow(pair: Pair, n_centers: int, capacity: int) -> tuple[FloatArray, float,
     coef, intercept, margins = np.zeros(n), 0.0, np.zeros(n)
     ridge, working = ridge_of(pair.C, pair.weights), np.arange(sizes[0])
     is_low_rank = pair.kernel.name == "linear" and pair.X.shape[1] < n_centers / 8
-    if pair.kernel.name == "sigmoid":  # Its positive part is about that narrow.
+    if pair.kernel.name == "sigmoid":
+        # The kernel is indefinite, and its positive part has about this low a rank.
         return fit_on_centers(
             pair, coef, intercept, min(n_centers, 100 + 2 * pair.X.shape[1])
         )
@@ -113,31 +114,33 @@ def _grow(pair: Pair, n_centers: int, capacity: int) -> tuple[FloatArray, float,
             coef[working],
             pair.fit_intercept,
             _TOLERANCE if size == n else 4 * _TOLERANCE,
-            # Giving up on a nearly finished model would cost more than this.
-            patience=20.0 * min(size, 5000) ** 2,
+            # Starting again with Newton's method would cost about this much.
+            extra_work=20.0 * min(size, 5000) ** 2,
         )
         if solution is None:
             return fit_on_centers(pair, coef, intercept, n_centers)
-        drift = drift_of(solution[2] - margins[working])
+        change = max_change(solution[2] - margins[working])
         coef[working], intercept, margins[working] = solution
         n_active = int(np.count_nonzero(coef))
-        is_crowded = n_active > n_centers and n_active * (n / size) ** 0.7 > capacity
+        # The active rows grow about as the 0.7th power of the sample.
+        will_overflow = n_active > n_centers and n_active * (n / size) ** 0.7 > capacity
         # Many more active rows than dimensions make working sets converge slowly.
-        if is_crowded or (is_low_rank and n_active > 2 * pair.X.shape[1] + 10):
+        if will_overflow or (is_low_rank and n_active > 2 * pair.X.shape[1] + 10):
             return fit_on_centers(pair, coef, intercept, n_centers)
 
         # Rows well beyond the margin are not looked at until the model may have moved
         # far enough to reach them.
         outside = np.ones(next_size, bool)
         outside[working] = False
-        margins[:next_size][outside] -= drift
+        margins[:next_size][outside] -= change
         others = np.flatnonzero(outside & (margins[:next_size] < 1.1))
         margins[others] = pair.margins(coef, intercept, others)
         # Rows barely inside the margin would get coefficients too small to matter.
         shortfall = np.maximum(1 - 2 * _TOLERANCE - margins[others], 0)
-        missed = pair.weights[others] @ shortfall**2
-        # sum |coef| / C is the loss that has been counted.
-        if size == n and missed <= 0.01 * np.abs(coef).sum() / pair.C:
+        missed_loss = pair.weights[others] @ shortfall**2
+        # Stop when the rows left out would add under 1% to the objective, which at the
+        # optimum is sum |coef| / C.
+        if size == n and missed_loss <= 0.01 * np.abs(coef).sum() / pair.C:
             break
 
         # The active rows, those inside the margin, and the nearest of the rest.

@@ -4,26 +4,46 @@ Minimises |f|^2 + C sum_i w_i (t_i - f(x_i) - b)^2. So f = K coef, where
 (K + diag(1 / (C w))) coef + b = t, and sum(coef) = 0 if there is an intercept b.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ..._core.jit import jit
 from ..._core.memory import check_memory
-from ..._core.threads import thread_map
+from ..._core.threads import blocks, borrow_blas_threads, thread_map
 from ..._core.validation import FloatArray, Indices
 from ...kernels._kernel import Kernel
+from ..pairs import class_pairs, pair_members, put_pair
+from ..problem import Samples, Settings, Solution, pairwise_solution
 from .cholesky import (
     EPSILON,
-    MAX_COMPILED_ROWS,
-    make_workspace,
+    MAX_SERIAL_ROWS,
+    factorize,
+    solve_columns,
     solve_definite,
-    solve_part,
+    solve_vector,
+    subtract_gram,
+    subtract_product,
 )
-from .pairs import Expansion, class_pairs, pair_members, put_pair
 
 # Up to this many rows, the pairs of classes share one kernel matrix.
 MAX_SHARED_ROWS = 6000
+
+
+def fit_exact(
+    kernel: Kernel, samples: Samples, settings: Settings, gram: FloatArray | None = None
+) -> Solution:
+    """Fit all rows; ``gram`` is their kernel matrix, sorted by class, if at hand."""
+    if settings.pairwise:
+        return _fit_pairs(kernel, samples, settings, gram)
+    rows, _ = samples.by_class()
+    check_exact_memory(len(rows))
+    coef, intercept = solve_exact(
+        kernel.gram(samples.X, rows) if gram is None else gram,
+        samples.targets(rows),
+        samples.weights[rows],
+        settings.C,
+        settings.fit_intercept,
+    )
+    return Solution(rows, coef, intercept)
 
 
 def check_exact_memory(n_rows: int, n_matrices: int = 2) -> None:
@@ -48,8 +68,8 @@ def solve_exact(
     fit_intercept: bool,
 ) -> tuple[FloatArray, FloatArray]:
     """Give coef (n_targets, n_rows) and intercepts for targets (n_rows, n_targets)."""
-    sides = np.vstack([np.ones(len(gram)), targets.T])
-    solutions = solve_definite(gram, ridge_of(C, weights), sides)
+    rhs = np.vstack([np.ones(len(gram)), targets.T])
+    solutions = solve_definite(gram, ridge_of(C, weights), rhs)
     if solutions is None:
         # Duplicate rows at C=inf, or an indefinite kernel: keep its positive part.
         check_exact_memory(len(gram), 5)
@@ -89,37 +109,43 @@ def spectrum(
     return values, vectors
 
 
-def fit_exact_pairs(
-    kernel: Kernel,
-    X: Any,
-    rows: Indices,
-    starts: Indices,
-    weights: FloatArray,
-    C: float,
-    fit_intercept: bool,
-    gram: FloatArray | None = None,
-) -> Expansion:
-    """Fit each pair of classes; ``gram`` is that of ``rows``, if already at hand."""
-    n_classes, weights = len(starts) - 1, weights[rows]
+def _fit_pairs(
+    kernel: Kernel, samples: Samples, settings: Settings, gram: FloatArray | None
+) -> Solution:
+    X, n_classes, (rows, starts) = samples.X, samples.n_classes, samples.by_class()
+    weights, C, fit_intercept = (
+        samples.weights[rows],
+        settings.C,
+        settings.fit_intercept,
+    )
     pairs = class_pairs(n_classes)
     largest = int(np.sort(np.diff(starts))[-2:].sum())
     check_exact_memory(largest)
     coef, intercept = np.zeros((n_classes - 1, len(rows))), np.full(len(pairs), np.nan)
 
-    if largest <= MAX_COMPILED_ROWS and len(rows) <= MAX_SHARED_ROWS:
+    if largest <= MAX_SERIAL_ROWS and len(rows) <= MAX_SHARED_ROWS:
         shared = kernel.gram(X, rows) if gram is None else gram
         ridge = ridge_of(C, weights)
+        floors = largest * EPSILON * np.abs(shared.diagonal() + ridge)
 
-        def solve_against_later_classes(first: int) -> None:
-            workspace = make_workspace(largest, 2)
-            _solve_pairs(
-                shared, starts, first, ridge, fit_intercept, workspace, coef, intercept
-            )
+        def solve_classes(part: slice) -> None:
+            with borrow_blas_threads():
+                for first in range(part.start, part.stop):
+                    _solve_pairs(
+                        shared,
+                        ridge,
+                        floors,
+                        starts,
+                        first,
+                        fit_intercept,
+                        coef,
+                        intercept,
+                    )
 
         operations = len(pairs) * (2 * len(rows) / n_classes) ** 3 / 3
-        thread_map(
-            solve_against_later_classes, range(n_classes - 1), operations=operations
-        )
+        # Limiting BLAS takes as long as solving a small pair, so small jobs do it once.
+        parts = blocks(n_classes - 1, 1 if operations > 5e7 else n_classes)
+        thread_map(solve_classes, parts, operations=operations)
 
     # What is left is large, or not positive definite.
     for pair in np.flatnonzero(np.isnan(intercept)):
@@ -135,38 +161,80 @@ def fit_exact_pairs(
             )
             put_pair(coef, starts, *pairs[pair], values[0])
             intercept[pair] = offset[0]
-    return Expansion(rows, coef, intercept)
+    return pairwise_solution(rows, coef, intercept, starts)
 
 
 @jit
 def _solve_pairs(
     gram: FloatArray,
+    ridge: FloatArray,
+    floors: FloatArray,
     starts: Indices,
     first: int,
-    ridge: FloatArray,
     fit_intercept: bool,
-    workspace: FloatArray,
     coef: FloatArray,
     intercept: FloatArray,
 ) -> None:
-    """Do as `solve_exact` for the pairs that start with one class; skip failures."""
-    n_classes, n_first = len(starts) - 1, starts[first + 1] - starts[first]
+    """Do as `solve_exact` for one class against each later one; skip failures.
+
+    A pair's matrix has the Cholesky factor [[U1, B], [0, U2]]. U1 depends on the first
+    class alone, so it is found once, and so is B for all later classes together.
+    """
+    n_classes, start1, stop1 = len(starts) - 1, starts[first], starts[first + 1]
+    top = _upper_rows(gram, ridge, start1, stop1, len(gram))
+    U1 = top[:, : stop1 - start1]
+    if not factorize(U1, floors[start1:stop1]):
+        return
+    solve_columns(U1, top[:, stop1 - start1 :])
+    # The right-hand sides are ones and the targets, which are +1 in the first class.
+    ones1 = np.ones(stop1 - start1)
+    solve_vector(U1, ones1, True)
+
     for second in range(first + 1, n_classes):
-        n = n_first + starts[second + 1] - starts[second]
-        members, sides = np.empty(n, np.intp), np.empty((2, n))
-        for i in range(n):
-            members[i] = (
-                starts[first] + i if i < n_first else starts[second] + i - n_first
-            )
-            sides[0, i], sides[1, i] = 1.0, 1.0 if i < n_first else -1.0
-        if n == 0 or not solve_part(gram, members, ridge, sides, workspace):
+        start2, stop2 = starts[second], starts[second + 1]
+        B = top[:, start2 - start1 : stop2 - start1]
+        U2 = _upper_rows(gram, ridge, start2, stop2, stop2)
+        subtract_gram(U2, B)
+        if not (len(U1) + len(U2) and factorize(U2, floors[start2:stop2])):
             continue
-        for_ones = for_targets = 0.0
-        for i in range(n):
-            for_ones += sides[0, i]
-            for_targets += sides[1, i]
-        offset = for_targets / for_ones if fit_intercept else 0.0
-        for i in range(n):
-            value = sides[1, i] - offset * sides[0, i]
-            coef[second - 1 if i < n_first else first, members[i]] = value
+        ones2, targets2 = np.ones(len(U2)), np.full(len(U2), -1.0)
+        for rhs in (ones2, targets2):
+            subtract_product(rhs, B, ones1, True)
+            solve_vector(U2, rhs, True)
+
+        # The intercept makes sum(coef) zero: it is 1'A^-1 t / 1'A^-1 1.
+        common = _dot(ones1, ones1)
+        offset = (common + _dot(ones2, targets2)) / (common + _dot(ones2, ones2))
+        offset = offset if fit_intercept else 0.0
         intercept[first * (2 * n_classes - first - 3) // 2 + second - 1] = offset
+
+        coef1, coef2 = coef[second - 1][start1:stop1], coef[first][start2:stop2]
+        for i in range(len(coef1)):
+            coef1[i] = (1 - offset) * ones1[i]
+        for i in range(len(coef2)):
+            coef2[i] = targets2[i] - offset * ones2[i]
+        solve_vector(U2, coef2, False)
+        subtract_product(coef1, B, coef2, False)
+        solve_vector(U1, coef1, False)
+
+
+@jit
+def _upper_rows(
+    gram: FloatArray, ridge: FloatArray, start: int, stop: int, end: int
+) -> FloatArray:
+    """Copy the upper triangle of (gram + diag(ridge))[start:stop, start:end]."""
+    out = np.empty((stop - start, end - start))
+    for i in range(start, stop):
+        source, row = gram[i][i:end], out[i - start][i - start :]
+        for j in range(len(row)):
+            row[j] = source[j]
+        row[0] += ridge[i]
+    return out
+
+
+@jit
+def _dot(x: FloatArray, y: FloatArray) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        total += x[i] * y[i]
+    return total

@@ -49,13 +49,13 @@ def held_out_outputs(
     gram = values[members]
     eigenvalues, vectors = spectrum(gram, weights, fit_intercept)
     shifted = eigenvalues + 1 / Cs[:, None]
-    gains = 1 / np.where(shifted > 0, shifted, 1 / Cs[:, None])
+    inverse_values = 1 / np.where(shifted > 0, shifted, 1 / Cs[:, None])
     shares = fit_intercept * weights / weights.sum()
     mean_values = shares @ gram
 
     def solve(changed: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Fit targets (n_Cs, n_targets, n_members), each under its own C."""
-        coef = _times(_times(changed, vectors) * gains[:, None], vectors.T)
+        coef = _times(_times(changed, vectors) * inverse_values[:, None], vectors.T)
         return coef, (changed @ shares - coef @ mean_values)[..., None]
 
     all_targets = np.tile(targets.T, (len(Cs), 1, 1))
@@ -64,7 +64,7 @@ def held_out_outputs(
 
     fold_sizes, member_folds = np.bincount(folds), folds[members]
     alone = (fold_sizes[member_folds] == 1) & (len(members) > 1)
-    leverage = gains @ np.square(vectors[alone]).T
+    leverage = inverse_values @ np.square(vectors[alone]).T
     outputs[..., members[alone]] = (
         targets[alone].T - coef[..., alone] / leverage[:, None]
     )
@@ -78,8 +78,8 @@ def held_out_outputs(
             continue
         own, changed = vectors[left_out], all_targets.copy()
         for part in blocks(len(Cs), max(1, 2**18 // own.size)):
-            corner = _times(own * gains[part, None], own.T)
-            errors = np.linalg.solve(corner, coef[part][..., left_out].mT)
+            H_gg = _times(own * inverse_values[part, None], own.T)
+            errors = np.linalg.solve(H_gg, coef[part][..., left_out].mT)
             changed[part, :, left_out] -= errors.mT
         outputs[..., members[left_out]] = changed[..., left_out]
         if len(left_out) < fold_sizes[fold]:

@@ -16,13 +16,13 @@ def precision_for(kernel: Kernel, coef: FloatArray) -> str:
     return "float32" if is_safe else "float64"
 
 
-def drift_of(changes: FloatArray) -> float:
-    """Bound how far other margins may have moved, given how far some did."""
+def max_change(changes: FloatArray) -> float:
+    """Estimate how far any margin moved, as 2.5 times the RMS change of a sample."""
     return 2.5 * math.sqrt(changes @ changes / max(len(changes), 1))
 
 
 class Pair(NamedTuple):
-    """The rows of two classes, in an order whose every prefix is a fair sample."""
+    """The rows of two classes, shuffled so that any prefix is a stratified sample."""
 
     kernel: Kernel
     X: Any

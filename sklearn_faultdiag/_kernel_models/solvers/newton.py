@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.validation import FloatArray, Indices
-from .margins import Pair, drift_of
+from .margins import Pair, max_change
 from .nystroem import choose_centers, solve_moments, sum_moments
 
-Solution = tuple[FloatArray, float, int]
+PairSolution = tuple[FloatArray, float, int]
 
 _MAX_STEPS = 50
-_PROBED_ROWS = 1000
+_FAR_SAMPLE_ROWS = 1000
 
 
 class _Basis(NamedTuple):
@@ -30,13 +30,13 @@ class _Basis(NamedTuple):
 
 def fit_on_centers(
     pair: Pair, coef: FloatArray, intercept: float, n_centers: int
-) -> Solution:
+) -> PairSolution:
     """Improve on a rough model; give coefficients, intercept and the steps taken."""
     margins = pair.margins(coef, intercept, np.arange(len(pair.rows)))
     candidates = np.lexsort((margins >= 1, coef == 0))[:n_centers]
     basis = _make_basis(pair, candidates)
     if np.count_nonzero(coef[basis.centers]) < np.count_nonzero(coef):
-        coef, intercept = np.zeros(len(coef)), 0.0  # The centres cannot express it.
+        coef, intercept = np.zeros(len(coef)), 0.0  # It uses rows that are not centres.
     solution = _descend(pair, basis, coef, intercept, margins, skip_far_rows=True)
     if solution is None:
         margins *= coef.any()
@@ -52,10 +52,10 @@ def _make_basis(pair: Pair, candidates: Indices) -> _Basis:
     centers = by_row[np.searchsorted(pair.rows[by_row], center_rows)]
     # Whitening triples the work, and only a nearly singular basis needs it.
     is_whitened = len(centers) < len(candidates) / 2 or not kernel.is_stationary
-    # Where every centre stands well apart from the rest, float32 sums are enough.
-    is_coarse = not is_whitened and whitener.diagonal().max() < 6
-    is_coarse = is_coarse and 1e-15 < pair.weights.max() < 1e15
-    columns = kernel.columns(X, center_rows, np.float32 if is_coarse else np.float64)
+    # A small whitener means a well-conditioned basis, for which float32 is enough.
+    use_float32 = not is_whitened and whitener.diagonal().max() < 6
+    use_float32 = use_float32 and 1e-15 < pair.weights.max() < 1e15
+    columns = kernel.columns(X, center_rows, np.float32 if use_float32 else np.float64)
     gram = kernel.gram(X, center_rows)
     return _Basis(centers, columns, gram, whitener if is_whitened else None)
 
@@ -68,12 +68,12 @@ def _descend(
     margins: FloatArray,
     *,
     skip_far_rows: bool,
-) -> Solution | None:
+) -> PairSolution | None:
     """Take Newton steps, the first from the rows that ``margins`` make active.
 
     If ``coef`` is zero, the margins are only a guess, and the first step is a full one.
-    Skipping rows far beyond the margin saves most of the time. But at a large C nothing
-    then holds the model in place where they lie: if it strays there, give None.
+    Skipping rows far beyond the margin saves most of the time. But at a large C the
+    model may then come to misclassify them: if a sample of them shows that, give None.
     """
     n, (centers, columns, gram, whitener) = len(margins), basis
 
@@ -87,10 +87,10 @@ def _descend(
         )
 
     def loss(coef: FloatArray, margins: FloatArray) -> float:
-        size = coef[centers] @ gram @ coef[centers]
-        return size / pair.C + pair.weights @ np.maximum(1 - margins, 0) ** 2
+        norm = coef[centers] @ gram @ coef[centers]
+        return norm / pair.C + pair.weights @ np.maximum(1 - margins, 0) ** 2
 
-    is_watched = margins < (2 if skip_far_rows else np.inf)
+    is_near = margins < (2 if skip_far_rows else np.inf)
     active = margins < 1 if (margins < 1).any() else np.ones(n, bool)
     moments = moments_of(active)
     best, n_steps = loss(coef, margins) if coef.any() else math.inf, 0
@@ -98,25 +98,28 @@ def _descend(
         n_steps += 1
         penalty = gram if whitener is None else None
         solved, offset = solve_moments(moments, 1, pair.C, pair.fit_intercept, penalty)
-        goal, goal_margins = np.zeros(n), margins.copy()
-        goal[centers] = solved[0] if whitener is None else whitener @ solved[0]
-        watched = np.flatnonzero(is_watched)
-        probed = np.flatnonzero(~is_watched)[:_PROBED_ROWS]
-        found = pair.margins(goal, offset[0], np.concatenate([watched, probed]))
-        if np.count_nonzero(found[len(watched) :] < 0) > len(probed) // _PROBED_ROWS:
+        newton_coef, newton_margins = np.zeros(n), margins.copy()
+        newton_coef[centers] = solved[0] if whitener is None else whitener @ solved[0]
+        near = np.flatnonzero(is_near)
+        far_sample = np.flatnonzero(~is_near)[:_FAR_SAMPLE_ROWS]
+        found = pair.margins(newton_coef, offset[0], np.concatenate([near, far_sample]))
+        if (
+            np.count_nonzero(found[len(near) :] < 0)
+            > len(far_sample) // _FAR_SAMPLE_ROWS
+        ):
             return None
-        goal_margins[watched] = found[: len(watched)]
+        newton_margins[near] = found[: len(near)]
 
-        change, margin_change, step = goal - coef, goal_margins - margins, 1.0
-        if not loss(goal, goal_margins) < best:
+        change, margin_change, step = newton_coef - coef, newton_margins - margins, 1.0
+        if not loss(newton_coef, newton_margins) < best:
             # A full step can overshoot when it changes which rows are active.
-            bend = change[centers] @ gram / pair.C
+            penalty_gradient = change[centers] @ gram / pair.C
             step = _best_step(
-                float(bend @ coef[centers]),
-                float(bend @ change[centers]),
-                pair.weights[watched],
-                1 - margins[watched],
-                margin_change[watched],
+                float(penalty_gradient @ coef[centers]),
+                float(penalty_gradient @ change[centers]),
+                pair.weights[near],
+                1 - margins[near],
+                margin_change[near],
             )
         value = loss(coef + step * change, margins + step * margin_change)
         if not value < best:
@@ -124,8 +127,8 @@ def _descend(
         coef, margins = coef + step * change, margins + step * margin_change
         intercept += step * (offset[0] - intercept)
         if skip_far_rows:
-            # Steps shrink, so a row further off than this one could reach is left.
-            is_watched &= margins < 1.1 + drift_of(step * margin_change[watched])
+            # Later steps are smaller, so drop rows too far out for a step this size.
+            is_near &= margins < 1.1 + max_change(step * margin_change[near])
         if (step == 1 and value > 0.99 * best) or not (margins < 1).any():
             break
         best, was_active, active = value, active, margins < 1
@@ -145,16 +148,18 @@ def _best_step(
     curvature: float,
     weights: FloatArray,
     shortfalls: FloatArray,
-    gains: FloatArray,
+    changes: FloatArray,
 ) -> float:
-    """Minimise 2 slope t + curvature t^2 + sum w max(0, shortfall - t gain)^2.
+    """Minimise 2 slope t + curvature t^2 + sum w max(0, shortfall - t change)^2.
 
     The derivative is piecewise linear and rises, so bisection finds its zero in (0, 1].
     """
-    low, high, pulls = 0.0, 1.0, weights * gains
+    low, high, weighted_changes = 0.0, 1.0, weights * changes
     while high - low > 0.01 * high > 1e-12:
         step = (low + high) / 2
-        if slope + step * curvature < pulls @ np.maximum(shortfalls - step * gains, 0):
+        if slope + step * curvature < weighted_changes @ np.maximum(
+            shortfalls - step * changes, 0
+        ):
             low = step
         else:
             high = step

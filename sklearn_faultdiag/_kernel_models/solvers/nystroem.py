@@ -15,11 +15,28 @@ from ..._core.memory import check_memory
 from ..._core.threads import blocks
 from ..._core.validation import FloatArray, Indices
 from ...kernels._kernel import Kernel
+from ..problem import LowRankSums, Samples, Settings, Solution, make_generator
 from .cholesky import EPSILON, solve_definite
 
 DEFAULT_CENTERS = 2000
 # A centre must add this share of the kernel's diagonal to what the others span.
 _RANK_TOLERANCE = 1e-11
+
+
+def fit_nystroem(kernel: Kernel, samples: Samples, settings: Settings) -> Solution:
+    """Fit one-hot or continuous targets on a random sample of centres."""
+    rng = make_generator(settings.random_state)
+    centers, sums = fit_basis(kernel, samples, samples.labels, settings.n_centers, rng)
+    return solve_sums(centers, sums, settings)
+
+
+def solve_sums(centers: Indices, sums: LowRankSums, settings: Settings) -> Solution:
+    """Find the centres' coefficients from the sums over all rows."""
+    n_targets = len(sums.moments) - len(sums.whitener) - 1
+    coef, intercept = solve_moments(
+        sums.moments, n_targets, settings.C, settings.fit_intercept
+    )
+    return Solution(centers, coef @ sums.whitener.T, intercept, sums=sums)
 
 
 def check_moment_memory(n_columns: int, parameter: str = "n_centers") -> None:
@@ -66,8 +83,8 @@ def sample_rows(
     """Draw rows so that a class's share goes as the root of its size."""
     rows = rng.permutation(rows)
     counts = np.bincount(labels[rows])
-    turn = rank_in_class(labels[rows]) / np.sqrt(counts[labels[rows]])
-    return rows[np.argsort(turn, kind="stable")[:size]]
+    keys = rank_in_class(labels[rows]) / np.sqrt(counts[labels[rows]])
+    return rows[np.argsort(keys, kind="stable")[:size]]
 
 
 def rank_in_class(labels: Indices) -> Indices:
@@ -90,29 +107,29 @@ def extend_centers(
 ) -> tuple[Indices, FloatArray]:
     """Choose further centres from a batch, and extend the whitener to them.
 
-    Each class has ``quota`` places, of which it has ``used`` some. The fewer are left,
-    the more novel a row must be, so a class or a condition that comes late finds room.
+    Each class may have ``quota`` centres, and has ``used`` some. The fewer are left,
+    the more a row must differ from the centres, which saves some for a late condition.
     The features of the old centres do not change, and nor do their moments.
     """
     candidates = candidates[used[labels[candidates]] < quota]
     if not len(candidates):
         return candidates, whitener
-    known = np.empty((len(candidates), 0))
+    features = np.empty((len(candidates), 0))
     if len(whitener):
-        known = kernel.block(X, candidates, columns) @ whitener
+        features = kernel.block(X, candidates, columns) @ whitener
     gram = kernel.gram(X, candidates)
     scale = np.abs(gram.diagonal()).max()
-    novelty = gram.diagonal() - np.einsum("ij,ij->i", known, known)
+    unexplained = gram.diagonal() - np.einsum("ij,ij->i", features, features)
     filled = (used[labels[candidates]] + rank_in_class(labels[candidates])) / quota
     # Rows of a batch may repeat each other, so one batch never takes the last places.
-    ceiling = 0.9 + 0.1 * used[labels[candidates]] / quota
-    admitted = np.flatnonzero((filled < ceiling) & (novelty > scale * filled**8))
-    known = known[admitted]
-    residual = gram[np.ix_(admitted, admitted)] - known @ known.T
+    max_filled = 0.9 + 0.1 * used[labels[candidates]] / quota
+    admitted = np.flatnonzero((filled < max_filled) & (unexplained > scale * filled**8))
+    features = features[admitted]
+    residual = gram[np.ix_(admitted, admitted)] - features @ features.T
     chosen, corner = independent_rows(residual, 1e3 * _RANK_TOLERANCE * scale)
     if not len(chosen):
         return chosen, whitener
-    border = -whitener @ (known[chosen].T @ corner)
+    border = -whitener @ (features[chosen].T @ corner)
     extended = np.block([[whitener, border], [np.zeros(border.T.shape), corner]])
     return candidates[admitted[chosen]], extended
 
@@ -177,10 +194,10 @@ def solve_moments(
     )
     if penalty is not None:
         system += penalty / C
-    # Rounding can leave the sums indefinite: outweigh it, by as little as works.
-    floor = 4 * len(system) * EPSILON * moments.diagonal()[1 + n_targets :] + 1e-150
+    # Rounding can leave the sums indefinite: add the smallest jitter that cures it.
+    jitter = 4 * len(system) * EPSILON * moments.diagonal()[1 + n_targets :] + 1e-150
     for growth in 100.0 ** np.arange(8):
-        coef = solve_definite(system, (penalty is None) / C + growth * floor, cross)
+        coef = solve_definite(system, (penalty is None) / C + growth * jitter, cross)
         if coef is not None:
             return coef, target_means - coef @ feature_means
     raise ValueError("The features or weights are too large to sum. Rescale them.")
@@ -188,26 +205,21 @@ def solve_moments(
 
 def fit_basis(
     kernel: Kernel,
-    X: Any,
-    labels: Indices,
-    targets: FloatArray,
-    weights: FloatArray,
+    samples: Samples,
+    strata: Indices,
     n_centers: int | None,
     rng: np.random.Generator,
-) -> tuple[Indices, FloatArray, FloatArray]:
-    """Draw centres; give them, their whitener, and the moments of all rows."""
-    rows = np.flatnonzero(weights)
+) -> tuple[Indices, LowRankSums]:
+    """Draw centres from every stratum, and sum the moments of all rows."""
+    X, rows = samples.X, np.flatnonzero(samples.weights)
+    targets, weights = samples.targets(rows), samples.weights[rows]
     n_centers = min(n_centers or DEFAULT_CENTERS, len(rows))
     check_moment_memory(n_centers + targets.shape[1])
     centers, whitener = choose_centers(
-        kernel, X, sample_rows(labels, rows, n_centers, rng)
+        kernel, X, sample_rows(strata, rows, n_centers, rng)
     )
     columns = kernel.columns(X, centers)
     moments = sum_moments(
-        lambda part: kernel.block(X, part, columns),
-        rows,
-        targets[rows],
-        weights[rows],
-        whitener,
+        lambda part: kernel.block(X, part, columns), rows, targets, weights, whitener
     )
-    return centers, whitener, moments
+    return centers, LowRankSums(whitener, moments)

@@ -36,7 +36,8 @@ def pls_rotations(
     """
     cross, measured_cross = cross.copy(), metric(cross).copy()
     rotations, measured_loadings = np.zeros((2, n_components, cross.shape[1]))
-    # Fixes each sign, by a rule that symmetric targets cannot leave to rounding.
+    # An eigenvector's sign is arbitrary: make its product with this vector positive.
+    # The entries are unequal, so that balanced classes do not make the product zero.
     ramp = np.sqrt(np.arange(2, len(cross) + 2))
     for k in range(n_components):
         values, vectors = np.linalg.eigh(cross @ measured_cross.T)
@@ -44,21 +45,21 @@ def pls_rotations(
             first_value = values[-1]
         if not values[-1] > max(1e-14 * first_value, 0):
             return rotations[:k]
-        mixture = vectors[:, -1] * np.copysign(
+        target_weights = vectors[:, -1] * np.copysign(
             values[-1] ** -0.5, vectors[:, -1] @ ramp
         )
-        rotation = mixture @ cross
+        rotation = target_weights @ cross
         for _ in range(2):  # Once more, to remove what rounding left.
             rotation -= (measured_loadings[:k] @ rotation) @ rotations[:k]
         loading = covariance(rotation)
         measured = metric(loading)
-        energy = measured @ rotation
+        variance = measured @ rotation
         if k == 0:
-            first_energy = energy
-        if not energy > max(1e-11 * first_energy, 0):
+            first_variance = variance
+        if not variance > max(1e-11 * first_variance, 0):
             return rotations[:k]
-        explained = measured_cross @ rotation / energy
+        explained = measured_cross @ rotation / variance
         cross -= np.outer(explained, loading)
         measured_cross -= np.outer(explained, measured)
-        rotations[k], measured_loadings[k] = rotation, measured / energy
+        rotations[k], measured_loadings[k] = rotation, measured / variance
     return rotations

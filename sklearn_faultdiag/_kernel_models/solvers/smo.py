@@ -17,11 +17,12 @@ from ..._core.validation import FloatArray, Indices
 from ...kernels._kernel import Kernel
 from ...kernels._tiles import PANEL_BYTES
 
-Singles = NDArray[np.float32]
+Float32Array = NDArray[np.float32]
 
 _PANEL_ROWS = PANEL_BYTES // 4
 _STEPS_PER_ROW = 40
-_BARRED = 1e30
+# Subtracted from a row's priority to exclude it without a branch.
+_BLOCKED = 1e30
 
 
 def solve_working_set(
@@ -33,12 +34,12 @@ def solve_working_set(
     coef: FloatArray,
     fit_intercept: bool,
     tolerance: float,
-    patience: float,
+    extra_work: float,
 ) -> tuple[FloatArray, float, FloatArray] | None:
     """Improve ``coef`` until no margin is off by more than ``tolerance``.
 
     Returns the coefficients, the intercept and each row's margin, or None if the
-    problem is too ill-conditioned for this method or for float32. ``patience`` is the
+    problem is too ill-conditioned for this method or for float32. ``extra_work`` is the
     work allowed beyond the usual, in steps times rows.
     """
     n = len(rows)
@@ -54,7 +55,7 @@ def solve_working_set(
         # A free row of zeros takes up sum(c), which holds the intercept at zero.
         gram[n] = gram[:, n] = 0
     scratch = np.zeros((5, len(padded)), np.float32)
-    max_steps = _STEPS_PER_ROW * n + 20_000 + int(patience / n)
+    max_steps = _STEPS_PER_ROW * n + 20_000 + int(extra_work / n)
     n_free = n + (not fit_intercept)
     if not _descend(gram, state[0], state[1], n_free, tolerance, max_steps, scratch):
         return None
@@ -62,95 +63,99 @@ def solve_working_set(
     rounding = 1e-7 * np.linalg.norm(coef * diagonal)
     if not (rounding < tolerance and coef.any() and np.isfinite(residual).all()):
         return None
-    # Weighted so, the rows' remaining errors cancel, however small C makes the outputs.
-    shares = (coef != 0) / np.maximum(ridge, 1e-150)
-    intercept = fit_intercept * float(np.average(residual, weights=shares))
+    # The intercept is the active rows' weighted mean residual. Averaging cancels the
+    # solver's tolerance, which at a small C is larger than the outputs.
+    row_weights = (coef != 0) / np.maximum(ridge, 1e-150)
+    intercept = fit_intercept * float(np.average(residual, weights=row_weights))
     return coef, intercept, 1 - signs * (residual + ridge * coef - intercept)
 
 
 @jit
 def _descend(
-    gram: Singles,
+    gram: Float32Array,
     coef: FloatArray,
     signs: FloatArray,
     n: int,
     tolerance: float,
     max_steps: int,
-    scratch: Singles,
+    scratch: Float32Array,
 ) -> bool:
-    size, lanes = len(gram), width(gram)
+    """Update ``coef`` in place; say whether it converged.
+
+    Each step raises the coefficient ``up`` and lowers ``down`` by the same amount. The
+    residuals are left in ``scratch[0]``.
+    """
+    size, simd_width = len(gram), width(gram)
     residual, diagonal, positions = scratch[0], scratch[1], scratch[2]
-    no_rise, no_fall = scratch[3], scratch[4]
-    spill = np.empty((2, lanes), np.float32)
+    at_upper_bound, at_lower_bound = scratch[3], scratch[4]
+    candidates = np.empty((2, simd_width), np.float32)
     for i in range(size):
         residual[i] += signs[i]
         diagonal[i], positions[i] = gram[i, i], i
-        no_rise[i] = _BARRED * (i >= n or (signs[i] < 0 and coef[i] == 0))
-        no_fall[i] = _BARRED * (i >= n or (signs[i] > 0 and coef[i] == 0))
+        at_upper_bound[i] = _BLOCKED * (i >= n or (signs[i] < 0 and coef[i] == 0))
+        at_lower_bound[i] = _BLOCKED * (i >= n or (signs[i] > 0 and coef[i] == 0))
         if coef[i] != 0:
-            for k in range(0, size, lanes):
+            for k in range(0, size, simd_width):
                 store(
                     residual,
                     k,
                     load_wide(residual, k) - load_wide(gram, (i, k)) * coef[i],
                 )
 
-    rising, falling, step = np.intp(0), np.intp(0), 0.0
+    up, down, step = np.intp(0), np.intp(0), 0.0
     for _ in range(max_steps):
-        # Apply the last step, and find the row that most needs to rise.
-        best, where = full_wide(gram, -_BARRED), full_wide(gram, 0)
-        for k in range(0, size, lanes):
-            change = load_wide(gram, (rising, k)) - load_wide(gram, (falling, k))
+        # Apply the last step, and find the row that most violates optimality.
+        best, best_at = full_wide(gram, -_BLOCKED), full_wide(gram, 0)
+        for k in range(0, size, simd_width):
+            change = load_wide(gram, (up, k)) - load_wide(gram, (down, k))
             values = load_wide(residual, k) - change * step
             store(residual, k, values)
-            need = values - load_wide(no_rise, k)
-            where = where_greater(need, best, load_wide(positions, k), where)
-            best = where_greater(need, best, need, best)
-        store(spill, (0, 0), best)
-        store(spill, (1, 0), where)
-        rising = _best_position(spill)
+            violation = values - load_wide(at_upper_bound, k)
+            best_at = where_greater(violation, best, load_wide(positions, k), best_at)
+            best = where_greater(violation, best, violation, best)
+        store(candidates, (0, 0), best)
+        store(candidates, (1, 0), best_at)
+        up = _best_position(candidates)
 
-        # Among the rows too far below it, find the one that gains most by falling.
+        # Choose its partner by the second-order gain in the objective.
         best = full_wide(gram, 0)
-        for k in range(0, size, lanes):
-            gap = residual[rising] - load_wide(residual, k) - load_wide(no_fall, k)
+        for k in range(0, size, simd_width):
+            gap = residual[up] - load_wide(residual, k) - load_wide(at_lower_bound, k)
             gap = where_greater(gap, tolerance, gap, 0)
             curvature = (
-                load_wide(diagonal, k)
-                + diagonal[rising]
-                - load_wide(gram, (rising, k)) * 2
+                load_wide(diagonal, k) + diagonal[up] - load_wide(gram, (up, k)) * 2
             )
             gain = gap * gap / where_greater(curvature, 1e-20, curvature, 1e-20)
-            where = where_greater(gain, best, load_wide(positions, k), where)
+            best_at = where_greater(gain, best, load_wide(positions, k), best_at)
             best = where_greater(gain, best, gain, best)
-        store(spill, (0, 0), best)
-        store(spill, (1, 0), where)
-        falling = _best_position(spill)
-        if no_fall[falling] or not residual[rising] - residual[falling] > tolerance:
+        store(candidates, (0, 0), best)
+        store(candidates, (1, 0), best_at)
+        down = _best_position(candidates)
+        if at_lower_bound[down] or not residual[up] - residual[down] > tolerance:
             return True
 
-        bend = diagonal[rising] + diagonal[falling] - 2.0 * gram[rising, falling]
-        step = (residual[rising] - residual[falling]) / max(bend, 1e-20)
-        if signs[rising] < 0:
-            step = min(step, -coef[rising])
-        if signs[falling] > 0:
-            step = min(step, coef[falling])
+        pair_curvature = diagonal[up] + diagonal[down] - 2.0 * gram[up, down]
+        step = (residual[up] - residual[down]) / max(pair_curvature, 1e-20)
+        if signs[up] < 0:
+            step = min(step, -coef[up])
+        if signs[down] > 0:
+            step = min(step, coef[down])
         if not step < 1e18:  # The kernel is indefinite, and the loss has no minimum.
             return False
-        coef[rising] += step
-        coef[falling] -= step
-        for i in (rising, falling):
-            no_rise[i] = _BARRED * (signs[i] < 0 and coef[i] == 0)
-            no_fall[i] = _BARRED * (signs[i] > 0 and coef[i] == 0)
+        coef[up] += step
+        coef[down] -= step
+        for i in (up, down):
+            at_upper_bound[i] = _BLOCKED * (signs[i] < 0 and coef[i] == 0)
+            at_lower_bound[i] = _BLOCKED * (signs[i] > 0 and coef[i] == 0)
     return False
 
 
 @jit(inline="always")
-def _best_position(spill: Singles) -> Any:
+def _best_position(candidates: Float32Array) -> Any:
     """Give the position, in row 1, of the largest value in row 0; the first if tied."""
-    best, position = spill[0, 0], spill[1, 0]
-    for lane in range(1, spill.shape[1]):
-        value = spill[0, lane]
-        if value > best or (value == best and spill[1, lane] < position):
-            best, position = value, spill[1, lane]
+    best, position = candidates[0, 0], candidates[1, 0]
+    for i in range(1, candidates.shape[1]):
+        value = candidates[0, i]
+        if value > best or (value == best and candidates[1, i] < position):
+            best, position = value, candidates[1, i]
     return np.intp(position)

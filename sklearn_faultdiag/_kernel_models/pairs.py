@@ -6,41 +6,17 @@ in row i for those of class j.
 """
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.jit import jit
-from ..._core.validation import FloatArray, Indices
-
-
-class Expansion(NamedTuple):
-    """Models of the form f(x) = sum_i coef_i k(x, X[support_i]) + intercept.
-
-    ``coef`` has a row for each model, or is in the pairwise layout. Kernel values
-    in ``precision`` are as accurate as the solver that found it.
-    """
-
-    support: Indices
-    coef: FloatArray
-    intercept: FloatArray
-    n_iter: NDArray[np.int32] | None = None
-    precision: str = "float64"
+from .._core.jit import jit
+from .._core.validation import FloatArray, Indices
 
 
 def class_pairs(n_classes: int) -> list[tuple[int, int]]:
     """List the pairs of classes in the order of their models."""
     return list(itertools.combinations(range(n_classes), 2))
-
-
-def sort_by_class(
-    labels: Indices, weights: FloatArray, n_classes: int
-) -> tuple[Indices, Indices]:
-    """Give the rows of positive weight in order of class, and the classes' starts."""
-    rows = np.flatnonzero(weights)
-    rows = rows[np.argsort(labels[rows], kind="stable")]
-    return rows, np.searchsorted(labels[rows], np.arange(n_classes + 1))
 
 
 def pair_members(
@@ -69,30 +45,27 @@ def combine(block: FloatArray, coef: FloatArray, starts: Indices | None) -> Floa
     if starts is None or len(coef) == 1:
         return block @ coef.T
     n_classes = len(coef) + 1
-    halves = np.empty((n_classes, len(block), n_classes - 1))
-    for half, (start, stop) in zip(
-        halves, itertools.pairwise(starts.tolist()), strict=True
-    ):
-        np.matmul(block[:, start:stop], coef[:, start:stop].T, out=half)
+    # What each class's support vectors add to its models against the other classes.
+    sums = np.empty((n_classes, len(block), n_classes - 1))
+    for c, (start, stop) in enumerate(itertools.pairwise(starts.tolist())):
+        np.matmul(block[:, start:stop], coef[:, start:stop].T, out=sums[c])
     out = np.empty((len(block), n_classes * (n_classes - 1) // 2))
-    _add_halves(halves, out)
+    _add_pairs(sums, out)
     return out
 
 
 @jit
-def _add_halves(halves: FloatArray, out: FloatArray) -> None:
+def _add_pairs(sums: FloatArray, out: FloatArray) -> None:
     for row in range(len(out)):
         pair = 0
-        for first in range(len(halves)):
-            for second in range(first + 1, len(halves)):
-                out[row, pair] = (
-                    halves[first, row, second - 1] + halves[second, row, first]
-                )
+        for first in range(len(sums)):
+            for second in range(first + 1, len(sums)):
+                out[row, pair] = sums[first, row, second - 1] + sums[second, row, first]
                 pair += 1
 
 
 def class_scores(
-    outputs: FloatArray, present: NDArray[np.bool_], *, pairwise: bool
+    outputs: FloatArray, present: NDArray[np.bool_], pairwise: bool
 ) -> FloatArray:
     """Turn the models' outputs into one score per class, highest for the winner.
 
@@ -100,7 +73,9 @@ def class_scores(
     against another, which unlike a count of votes says how close the contest was.
     Classes that were not ``present`` in training score below all others.
     """
-    if pairwise:
+    if len(present) == 2:  # The only model is positive for the second class.
+        scores = outputs * [-1.0, 1.0]
+    elif pairwise:
         scores = np.empty((len(outputs), len(present)))
         _worst_margins(np.ascontiguousarray(outputs), present.astype(np.intp), scores)
     else:
@@ -139,5 +114,5 @@ def _worst_margins(margins: FloatArray, present: Indices, scores: FloatArray) ->
                 winner = c
             if worst[c] > worst[top]:
                 top = c
-        # These differ only where the votes go round in a circle.
+        # Give the winner the top score. It lacks it only if it lost to some class.
         worst[winner], worst[top] = worst[top], worst[winner]
