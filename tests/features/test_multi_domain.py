@@ -64,6 +64,17 @@ def test_all_columns_equal_their_plain_twin(seed, n_times, wavelet, level):
     assert_allclose(list(ours.values()), expected, rtol=1e-9, atol=1e-12)
 
 
+@pytest.mark.parametrize("level", [1, 3])
+def test_haar_packets_of_a_known_signal(level):
+    # All the energy is at the Nyquist frequency, in equal coefficients.
+    x = np.resize([1.0, -1.0], 64)
+    values = list(features(x, domains="wavelet", wavelet="haar", level=level).values())
+    energies, entropies = np.reshape(values, (2, -1))
+    top = np.arange(2**level) == 2**level - 1
+    assert_allclose(energies, 64 * top, atol=1e-12)
+    assert_allclose(entropies, (6 - level) * top, atol=1e-12)
+
+
 def test_elementary_functions_match_the_library():
     rng = np.random.default_rng(0)
     for angle in np.linspace(0, np.pi, 401):
