@@ -95,7 +95,7 @@ class WindowTransformer(TransformerMixin, BaseEstimator, ABC):
         """Name the outputs of one signal."""
 
     def _chunk_samples(self) -> int:
-        """Say how many input samples make some milliseconds of work."""
+        """Give the input samples in one parallel task: some milliseconds of work."""
         return 2**18
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:

@@ -1,4 +1,4 @@
-"""What the decomposers share: the layout of modes in slots, and their docs."""
+"""The base class of transformers that give modes, whatever their method."""
 
 from abc import abstractmethod
 from typing import Any, Self
@@ -7,31 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.memory import check_memory
-from .._core.validation import (
-    FloatArray,
-    check_flag,
-    check_integer,
-    check_option,
-)
+from .._core.validation import FloatArray, check_flag, check_option
 from .._core.window_transformer import WindowTransformer, validate_windows
-from ..signal._emd.functions import MAX_IMFS
-from ..signal._emd.sift import check_stop_rule
 from .indexed_modes import with_frame_index
 
 _SHARED_DOCS = {
-    "n_imfs": """n_imfs : int, default=4
-        Slots for modes, per channel. Missing modes are rows of zeros.""",
-    "shared_parameters": """n_sifts : int, "rilling" or "cauchy", default=10
-        A fixed number of sifts per mode, or a rule that stops within 100.
-    include_residue : bool, default=False
+    "shared_parameters": """include_residue : bool, default=False
         Add a last slot per channel with all that the others lack, so that the slots
         sum to the input.
     n_jobs : int, optional
         Number of workers. The result does not depend on it.
     verbose : int, default=0
         If true, show a progress bar.""",
-    "random_state": """random_state : int, RandomState or None, default=None
-        Seeds the noise, which is drawn once, in `fit`, and serves every window.""",
     "shared_attributes": """window_shape_ : tuple of int
         Shape of one window.
     n_features_in_ : int
@@ -41,11 +28,11 @@ _SHARED_DOCS = {
 }
 
 
-def with_shared_docs(cls: Any) -> Any:
+def with_shared_docs(cls: Any, **more_docs: str) -> Any:
     """Fill the placeholders in a decomposer's docstring."""
     # Python 3.13 strips the common indentation from docstrings.
     doc = cls.__doc__ or ""
-    for key, text in _SHARED_DOCS.items():
+    for key, text in (_SHARED_DOCS | more_docs).items():
         is_indented = f"    {{{key}}}" in doc
         doc = doc.replace(
             f"{{{key}}}", text if is_indented else text.replace("\n    ", "\n")
@@ -55,16 +42,22 @@ def with_shared_docs(cls: Any) -> Any:
 
 
 class Decomposer(WindowTransformer):
-    """Lays out modes in slots; a subclass finds them in `_fill`."""
+    """Gives a fixed number of modes for each signal, and optionally their residue.
 
-    n_imfs: int
-    n_sifts: int | str
+    A subclass has the parameter ``include_residue``, supplies `_decompose` and
+    `_mode_names`, and extends `_prepare` to check its own parameters.
+    """
+
     include_residue: bool
     _gives_table = False
 
     @abstractmethod
-    def _fill(self, signals: FloatArray, modes: FloatArray, stop_rule: int) -> None:
-        """Write modes into zeros of shape (n_signals, n_imfs, n_times)."""
+    def _decompose(self, signals: FloatArray) -> FloatArray:
+        """Give modes (n_signals, n_modes, n_times), fastest first; zeros if missing."""
+
+    @abstractmethod
+    def _mode_names(self) -> list[str]:
+        """Name the modes of one signal."""
 
     def transform(self, X: ArrayLike) -> FloatArray:
         """Split each window into modes.
@@ -106,19 +99,16 @@ class Decomposer(WindowTransformer):
         return self
 
     def _prepare(self, n_times: int) -> None:
-        check_integer("n_imfs", self.n_imfs, 1, MAX_IMFS)
         check_flag("include_residue", self.include_residue)
-        check_stop_rule(self.n_sifts)
 
     def _compute(self, signals: FloatArray, /, *window_values: Any) -> FloatArray:
-        modes = np.zeros((len(signals), self.n_imfs, signals.shape[1]))
-        self._fill(signals, modes, check_stop_rule(self.n_sifts))
+        modes = self._decompose(signals)
         if not self.include_residue:
             return modes
         return np.hstack([modes, (signals - modes.sum(axis=1))[:, None]])
 
     def _names(self) -> list[str]:
-        names = [f"imf{number}" for number in range(1, self.n_imfs + 1)]
+        names = self._mode_names()
         return [*names, "residue"] if self.include_residue else names
 
     def _chunk_samples(self) -> int:

@@ -1,14 +1,10 @@
-"""Transformers that split each window into modes."""
+"""EMD and its noise-assisted variants, as transformers."""
 
 from typing import Any
 
 import numpy as np
 
-from .._core.validation import (
-    FloatArray,
-    check_flag,
-    check_real,
-)
+from .._core.validation import FloatArray, check_flag, check_real
 from ..signal._emd.ensemble import (
     correlations,
     fill_ceemdan,
@@ -17,16 +13,18 @@ from ..signal._emd.ensemble import (
     fill_meemd,
 )
 from ..signal._emd.functions import checked_entropy_order, checked_noise
-from .base import Decomposer, with_shared_docs
+from ..signal._emd.sift import StopRule
+from .sifting import SiftingDecomposer, TrialEnsemble, with_sifting_docs
 
 
-@with_shared_docs
-class EMDTransformer(Decomposer):
+@with_sifting_docs
+class EMDTransformer(SiftingDecomposer):
     """Empirical mode decomposition of each window.
 
     Parameters
     ----------
     {n_imfs}
+    {n_sifts}
     {shared_parameters}
 
     Attributes
@@ -60,27 +58,17 @@ class EMDTransformer(Decomposer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _fill(self, signals: FloatArray, modes: FloatArray, stop_rule: int) -> None:
+    def _fill(
+        self, signals: FloatArray, modes: FloatArray, stop_rule: StopRule
+    ) -> None:
         fill_emd(signals, modes, stop_rule)
 
     def _chunk_samples(self) -> int:
         return 2**17
 
 
-class _TrialEnsemble(Decomposer):
-    n_trials: int
-    noise_std: float
-    random_state: Any
-
-    def _prepare(self, n_times: int) -> None:
-        super()._prepare(n_times)
-        self.noise_ = checked_noise(
-            "n_trials", self.n_trials, self.noise_std, n_times, self.random_state
-        )
-
-
-@with_shared_docs
-class EEMDTransformer(_TrialEnsemble):
+@with_sifting_docs
+class EEMDTransformer(TrialEnsemble):
     """Ensemble EMD of each window: the mean modes of many noisy copies.
 
     Parameters
@@ -90,6 +78,7 @@ class EEMDTransformer(_TrialEnsemble):
         Number of noisy copies.
     noise_std : float, default=0.2
         Deviation of the noise, as a fraction of the window's.
+    {n_sifts}
     {shared_parameters}
     {random_state}
 
@@ -125,12 +114,14 @@ class EEMDTransformer(_TrialEnsemble):
         self.verbose = verbose
         self.random_state = random_state
 
-    def _fill(self, signals: FloatArray, modes: FloatArray, stop_rule: int) -> None:
+    def _fill(
+        self, signals: FloatArray, modes: FloatArray, stop_rule: StopRule
+    ) -> None:
         fill_eemd(signals, modes, stop_rule, self.noise_, self.noise_std)
 
 
-@with_shared_docs
-class CEEMDANTransformer(_TrialEnsemble):
+@with_sifting_docs
+class CEEMDANTransformer(TrialEnsemble):
     """Complete ensemble EMD with adaptive noise, of each window.
 
     Parameters
@@ -143,6 +134,7 @@ class CEEMDANTransformer(_TrialEnsemble):
     improved : bool, default=True
         Use the form of Colominas et al. (2014), which leaves less noise in the modes,
         instead of that of Torres et al. (2011).
+    {n_sifts}
     {shared_parameters}
     {random_state}
 
@@ -184,7 +176,9 @@ class CEEMDANTransformer(_TrialEnsemble):
         check_flag("improved", self.improved)
         super()._prepare(n_times)
 
-    def _fill(self, signals: FloatArray, modes: FloatArray, stop_rule: int) -> None:
+    def _fill(
+        self, signals: FloatArray, modes: FloatArray, stop_rule: StopRule
+    ) -> None:
         fill_ceemdan(
             signals, modes, stop_rule, self.noise_, self.noise_std, self.improved
         )
@@ -194,8 +188,8 @@ class CEEMDANTransformer(_TrialEnsemble):
         return 16 * self.window_shape_[-1]
 
 
-@with_shared_docs
-class MEEMDTransformer(Decomposer):
+@with_sifting_docs
+class MEEMDTransformer(SiftingDecomposer):
     """Modified ensemble EMD of each window (Li et al., 2021).
 
     Irregular, "abnormal" components are averaged over pairs of noisy copies. Plain EMD
@@ -218,6 +212,7 @@ class MEEMDTransformer(Decomposer):
     min_correlation : float, default=0.0
         A mode whose Pearson correlation with the window is below this in magnitude
         leaves its slot zero and goes to the residue.
+    {n_sifts}
     {shared_parameters}
     {random_state}
 
@@ -241,6 +236,8 @@ class MEEMDTransformer(Decomposer):
     >>> slots.shape, np.allclose(slots.sum(axis=1), X)
     ((5, 5, 512), True)
     """
+
+    _stored = (*SiftingDecomposer._stored, "noise_", "pe_order_")
 
     def __init__(
         self,
@@ -282,7 +279,9 @@ class MEEMDTransformer(Decomposer):
             "n_pairs", self.n_pairs, self.noise_std, n_times, self.random_state
         )
 
-    def _fill(self, signals: FloatArray, modes: FloatArray, stop_rule: int) -> None:
+    def _fill(
+        self, signals: FloatArray, modes: FloatArray, stop_rule: StopRule
+    ) -> None:
         settings = self.noise_, self.noise_std, self.pe_order_, self.pe_threshold
         _, counts = fill_meemd(signals, modes, stop_rule, *settings)
         for x, slots, n_abnormal in zip(signals, modes, counts, strict=True):

@@ -1,1 +1,6 @@
 """Transformers that turn each window, or its modes, into features."""
+
+from ..signal._envelope.settings import EnvelopeSettings
+
+# The named tuples that a model file may hold of these transformers.
+RECORDS = (EnvelopeSettings,)

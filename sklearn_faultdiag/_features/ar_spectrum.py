@@ -11,7 +11,7 @@ from ..signal._ar.lattice import band_shares
 from .base import FeatureExtractor
 
 _MAX_BANDS = 2**16
-# What a band of a constant signal counts as, in shares of its window's variance.
+# To keep its logarithm finite, a band with no energy gets this share of the window's.
 _SILENT_SHARE = 1e-12
 
 
@@ -62,6 +62,8 @@ class ARSpectrumEnergy(FeatureExtractor):
     array([[0., 2., 0., 0.]])
     """
 
+    _stored = ("window_shape_", "order_", "_silent_share")
+
     def __init__(
         self,
         order: int | str = 32,
@@ -90,6 +92,7 @@ class ARSpectrumEnergy(FeatureExtractor):
             check_option("order", self.order, ("aic", "bic"))
         else:
             order = check_integer("order", self.order, 1, MAX_ORDER)
+        self._silent_share = _SILENT_SHARE
         self.order_ = min(order, n_times - 1)
         if self.order_ < order:
             warnings.warn(
@@ -113,7 +116,7 @@ class ARSpectrumEnergy(FeatureExtractor):
         totals = energies.sum(axis=1, keepdims=True)
         totals[totals == 0] = 1.0
         if self.log:
-            energies = np.where(energies > 0, energies, _SILENT_SHARE * totals)
+            energies = np.where(energies > 0, energies, self._silent_share * totals)
         if self.relative:
             energies /= totals
         return np.log(energies) if self.log else energies

@@ -32,6 +32,7 @@ class FeatureExtractor(WindowTransformer):
         index = getattr(X, "frame_index", None)
         if index is None:
             return features
+        # Called on this estimator, it uses its output setting and its feature names.
         table = _Table.transform(self, features)
         if hasattr(table, "iloc"):
             table.index = index
@@ -40,7 +41,7 @@ class FeatureExtractor(WindowTransformer):
 
 
 class _Table(TransformerMixin):
-    """Lends its `transform`, which scikit-learn wraps in the container asked for."""
+    """An identity `transform`, which scikit-learn wraps to obey `set_output`."""
 
     def transform(self: Any, X: FloatArray) -> Any:
         return X

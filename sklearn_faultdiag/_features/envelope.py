@@ -16,8 +16,9 @@ from .._core.validation import (
     check_signal,
 )
 from .._core.window_transformer import validate_windows
-from ..signal._envelope.defect_lines import STANDS_OUT, Family, level_names, line_levels
-from ..signal._envelope.spectrum import band_bins
+from ..signal._envelope.bands import band_bins
+from ..signal._envelope.defect_lines import Family, level_names, line_levels
+from ..signal._envelope.settings import DEFAULT_SETTINGS
 from .base import FeatureExtractor
 
 _MAX_HARMONICS = 16
@@ -99,8 +100,10 @@ class EnvelopeFeatures(FeatureExtractor):
     ['outer_score']
     """
 
-    STANDS_OUT: ClassVar[float] = STANDS_OUT
+    STANDS_OUT: ClassVar[float] = DEFAULT_SETTINGS.detection_threshold
     STRONG: ClassVar[float] = 16.0
+
+    _stored = ("window_shape_", "orders_", "speed_per_window_", "_settings")
 
     __metadata_request__fit: ClassVar = {"shaft_frequency": True}
     __metadata_request__transform: ClassVar = {"shaft_frequency": True}
@@ -207,9 +210,10 @@ class EnvelopeFeatures(FeatureExtractor):
             check_option("band", self.band, ("auto", "kurtosis"))
         else:
             band_bins(self.band, fs, n_times)
+        self._settings = DEFAULT_SETTINGS
         self.orders_ = _check_orders(self.fault_orders)
         if self.orders_.keys() >= {"inner", "outer", "ball"}:
-            # Together the races are struck once a turn by each ball.
+            # BPFI + BPFO is the number of balls, and FTF is BPFO over that number.
             n_balls = self.orders_["inner"] + self.orders_["outer"]
             self.orders_.setdefault("cage", self.orders_["outer"] / n_balls)
         self.orders_.setdefault("shaft", 1.0)
@@ -230,7 +234,7 @@ class EnvelopeFeatures(FeatureExtractor):
     def _check_speeds(self, speeds: Any, n_windows: int) -> FloatArray:
         """Return a speed for each window, from those passed or else the parameter."""
         if speeds is None:
-            # Falling back on one speed would hide a scorer that drops the metadata.
+            # After a fit with speeds, a missing speed means that a scorer dropped it.
             if self.speed_per_window_ or self.shaft_frequency is None:
                 raise ValueError(
                     "shaft_frequency is missing. Set the parameter for one speed, or "
@@ -267,10 +271,10 @@ class EnvelopeFeatures(FeatureExtractor):
             if isinstance(self.band, str)
             else (float(self.band[0]) / self.fs, float(self.band[1]) / self.fs)
         )
-        settings = self._families(), int(self.n_harmonics), float(self.slip), band
+        options = self._families(), int(self.n_harmonics), float(self.slip), band
         return np.array(
             [
-                line_levels(signal, float(turns), *settings)
+                line_levels(signal, float(turns), *options, self._settings)
                 for signal, turns in zip(signals, window_values[0], strict=True)
             ]
         )

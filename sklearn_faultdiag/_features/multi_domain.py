@@ -70,6 +70,8 @@ class MultiDomainFeatures(FeatureExtractor):
     (45, 1.5, 125.0)
     """
 
+    _stored = ("window_shape_", "domains_", "filters_")
+
     def __init__(
         self,
         fs: float = 1.0,

@@ -81,7 +81,7 @@ def make_bearing(
 
 
 def _vibrate_bearing(run: Run, state: str) -> FloatArray:
-    run.excite(run.turbulence(0.025), (1.0, 1.0, 1.0))  # Rolling on rough races.
+    run.excite(run.random_force(0.025), (1.0, 1.0, 1.0))  # Rolling on rough races.
     if state != "healthy":
         angles = run.events(_BEARING_ORDERS[state], run.rng.random(), jitter=0.01)
         if state == "outer":  # It stays in the load zone, next to the housing.
@@ -90,10 +90,10 @@ def _vibrate_bearing(run: Run, state: str) -> FloatArray:
             load, coupling = 1.8 * _load_zone(angles), (0.3, 0.7, 1.0)
         else:
             load = 1.2 * _load_zone(angles * _BEARING_ORDERS["cage"])
-            load[::2] *= 0.8  # Every other blow is on the far, inner race.
+            load[::2] *= 0.8  # Every other impact is on the far, inner race.
             coupling = (1.0, 0.5, 0.6)
         run.excite(run.impacts(angles, run.vary(0.9, 0.3) * load), coupling)
-    return run.ringing() + run.tones(1, (0.1, 0.05, 0.02))  # Unbalance, misalignment.
+    return run.response() + run.tones(1, (0.1, 0.05, 0.02))  # Unbalance, misalignment.
 
 
 def _load_zone(turns: FloatArray) -> FloatArray:
@@ -157,20 +157,20 @@ def make_pump(
 def _vibrate_pump(run: Run, state: str) -> FloatArray:
     # Each cylinder in turn opens to the delivery port.
     run.excite(run.impacts(run.events(_PISTONS, 0.0), 0.5), (1.0, 0.7, 0.3))
-    run.excite(run.turbulence(0.03), (1.0, 1.0, 1.0))
+    run.excite(run.random_force(0.03), (1.0, 1.0, 1.0))
     ripple = run.tones(_PISTONS, (0.5, 0.25, 0.12, 0.06))
     severity = run.vary(1.0, 0.3)
     stroke = np.sin(2 * np.pi * run.turns)  # Of the damaged piston; delivery if > 0.
     if state == "slipper_wear":
-        run.excite(run.turbulence(0.21 * severity * (stroke > 0)), (0.2, 0.5, 1.0))
+        run.excite(run.random_force(0.21 * severity * (stroke > 0)), (0.2, 0.5, 1.0))
         ripple *= 1 - 0.2 * severity * np.maximum(stroke, 0)  # Its oil film leaks.
     elif state == "loose_slipper":
         run.excite(run.impacts(run.events(2, 0.0), 1.8 * severity), (0.4, 1.0, 0.5))
     elif state == "spring_wear":
-        run.excite(run.turbulence(0.08 * severity * (1 + stroke)), (1.0, 0.3, 0.2))
+        run.excite(run.random_force(0.08 * severity * (1 + stroke)), (1.0, 0.3, 0.2))
         ripple *= 0.85 + 0.3 * severity * stroke
         ripple += run.tones(1, (0.15 * severity, 0.08 * severity))
-    return run.ringing() + ripple + run.tones(1, (0.08, 0.03))
+    return run.response() + ripple + run.tones(1, (0.08, 0.03))
 
 
 def make_check_valve(
@@ -230,14 +230,14 @@ def _vibrate_valve(run: Run, state: str) -> FloatArray:
     flow = np.sin(2 * np.pi * run.turns)
     # The pressure across the shut valve drives any leak, as its square root.
     leak = run.vary(1.0, 0.3) * np.sqrt(np.maximum(-flow, 0))
-    run.excite(run.turbulence(0.08 * np.maximum(flow, 0)), (1.0, 0.8, 0.5))
+    run.excite(run.random_force(0.08 * np.maximum(flow, 0)), (1.0, 0.8, 0.5))
     run.excite(run.impacts(run.events(1, 0.0), 0.6), (1.0, 0.6, 0.3))  # It lifts.
-    blow = {"healthy": 2.5, "stuck": 1.3, "worn": 2.0}[state]
-    run.excite(run.impacts(run.events(1, 0.5), blow), (0.7, 1.0, 0.7))  # It seats.
+    closing = {"healthy": 2.5, "stuck": 1.3, "worn": 2.0}[state]
+    run.excite(run.impacts(run.events(1, 0.5), closing), (0.7, 1.0, 0.7))  # It seats.
     if state == "stuck":
         chatter = run.events(14, 0.0, jitter=0.3)
         run.excite(run.impacts(chatter[chatter % 1 > 0.5], 0.9), (1.0, 0.6, 0.2))
-        run.excite(run.turbulence(0.1 * leak), (1.0, 0.4, 0.2))
+        run.excite(run.random_force(0.1 * leak), (1.0, 0.4, 0.2))
     elif state == "worn":
-        run.excite(run.turbulence(0.18 * leak), (0.1, 0.4, 1.0))
-    return run.ringing() + run.tones(1, (0.06, 0.03))
+        run.excite(run.random_force(0.18 * leak), (0.1, 0.4, 1.0))
+    return run.response() + run.tones(1, (0.06, 0.03))

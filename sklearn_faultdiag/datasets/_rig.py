@@ -1,4 +1,4 @@
-"""What the simulated machines share: a shaft, a ringing structure and a sensor."""
+"""What the simulated machines share: a shaft, a resonant structure and a sensor."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -16,16 +16,16 @@ _SPEED_SPREAD = 0.04
 _NOISE_SPREAD = 0.25
 _GAIN_SPREAD = 0.15
 # The speed drifts by this share, over some seconds.
-_WANDER, _WANDER_HZ = 0.001, 0.3
+_DRIFT, _DRIFT_HZ = 0.001, 0.3
 
 
 class Run:
-    """One unit, running for one recording. Forces act on it, and it vibrates.
+    """One recording of one unit: collects forces, and gives their response.
 
     Attributes
     ----------
     rng : Generator
-        The source of this recording's chance.
+        This recording's random generator.
     turns : ndarray of shape (n_times,)
         The angle of the shaft in turns, from wherever it stood at the start.
     """
@@ -40,8 +40,8 @@ class Run:
     ) -> None:
         self.rng = rng
         samples = np.arange(n_times)
-        rate = 2 * np.pi * _WANDER_HZ / fs
-        drift = _WANDER / rate * np.sin(rate * samples + rng.uniform(0, 2 * np.pi))
+        rate = 2 * np.pi * _DRIFT_HZ / fs
+        drift = _DRIFT / rate * np.sin(rate * samples + rng.uniform(0, 2 * np.pi))
         self.turns = cycles_per_sample * (samples + drift) + rng.random()
         self._mode_responses = mode_responses
         self._mode_forces = np.zeros((len(mode_responses), n_times))
@@ -61,7 +61,7 @@ class Run:
         return start - 1 + np.cumsum(intervals) / order
 
     def impacts(self, angles: FloatArray, strengths: Any) -> FloatArray:
-        """Return the force of a blow at each angle, no two of them quite alike."""
+        """Return the force of an impact at each angle, each of a random strength."""
         n_times = len(self.turns)
         strengths = strengths * self.vary(np.ones(len(angles)), 0.2)
         within = (angles >= self.turns[0]) & (angles <= self.turns[-1])
@@ -70,7 +70,7 @@ class Run:
         np.add.at(force, samples.round().astype(int), strengths[within])
         return force
 
-    def turbulence(self, level: Any) -> FloatArray:
+    def random_force(self, level: Any) -> FloatArray:
         """Return the random force of friction or flow, at a level that may vary."""
         return level * self.rng.standard_normal(len(self.turns))
 
@@ -85,7 +85,7 @@ class Run:
         """Apply a force. Where it acts decides how much it couples to each mode."""
         self._mode_forces += np.outer(self.vary(coupling, 0.25), force)
 
-    def ringing(self) -> FloatArray:
+    def response(self) -> FloatArray:
         """Return the structure's response to all the forces applied."""
         n_fft = 2 * (self._mode_responses.shape[1] - 1)
         spectra = fft.rfft(self._mode_forces, n_fft) * self._mode_responses
@@ -93,7 +93,7 @@ class Run:
 
 
 class Machine(NamedTuple):
-    """A design, of which units are built."""
+    """The nominal design of a machine, about which its units vary."""
 
     states: tuple[str, ...]
     vibrate: Callable[[Run, str], FloatArray]
@@ -135,7 +135,7 @@ def simulate(
         for index, state in enumerate(machine.states):
             run = Run(rng, n_times, speeds[unit] / machine.fs, machine.fs, responses)
             vibration = machine.vibrate(run, state)
-            data[unit, index] = gain * (vibration + run.turbulence(noise_level))
+            data[unit, index] = gain * (vibration + run.random_force(noise_level))
 
     groups = np.repeat(np.arange(n_units), n_states * n_windows)
     return Bunch(

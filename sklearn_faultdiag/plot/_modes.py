@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.validation import FloatArray, check_integer, check_real
-from ..signal._entropy import permutation_entropy
+from ..signal._entropy.permutation import permutation_entropy
 from ..signal._modes import check_modes, instantaneous
 from ._display import Display
 

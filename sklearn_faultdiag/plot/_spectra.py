@@ -15,7 +15,7 @@ _N_HARMONICS = 4
 
 
 class ARSpectrumDisplay(Display):
-    """The autoregressive spectrum of each class: its median, and its usual range.
+    """The autoregressive spectrum of each class: median, 10th and 90th percentile.
 
     Make one with `from_windows`.
 

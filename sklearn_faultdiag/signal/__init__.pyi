@@ -6,7 +6,7 @@ from ._emd.functions import ceemdan as ceemdan
 from ._emd.functions import eemd as eemd
 from ._emd.functions import emd as emd
 from ._emd.functions import meemd as meemd
-from ._entropy import permutation_entropy as permutation_entropy
+from ._entropy.permutation import permutation_entropy as permutation_entropy
 from ._envelope.spectrum import envelope_spectrum as envelope_spectrum
 from ._envelope.spectrum import kurtosis_band as kurtosis_band
 from ._modes import instantaneous as instantaneous

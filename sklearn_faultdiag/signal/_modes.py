@@ -1,4 +1,4 @@
-"""What modes say, and how good a decomposition is."""
+"""Measures of the modes of any decomposition."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from .._core.validation import FloatArray, check_real, check_signal
+from ._envelope.hilbert import analytic_signal
 
 
 class Instantaneous(NamedTuple):
@@ -54,15 +55,13 @@ def instantaneous(modes: ArrayLike, fs: float = 1.0) -> Instantaneous:
     n_times = real.shape[-1]
     if n_times < 2:
         raise ValueError("A frequency needs at least 2 samples; modes have 1.")
-    # irfft drops the imaginary parts at 0 Hz and at Nyquist, as Hilbert's filter does.
-    imag = fft.irfft(-1j * fft.rfft(real), n_times)
-    re0, re1, im0, im1 = real[..., :-1], real[..., 1:], imag[..., :-1], imag[..., 1:]
-    steps = np.arctan2(im1 * re0 - re1 * im0, re1 * re0 + im1 * im0)
+    analytic = analytic_signal(real, fft.rfft(real))
+    steps = np.angle(analytic[..., 1:] * analytic[..., :-1].conj())
     steps *= fs / (2 * np.pi)
     frequency = np.empty_like(real)
     frequency[..., 0], frequency[..., -1] = steps[..., 0], steps[..., -1]
     frequency[..., 1:-1] = (steps[..., 1:] + steps[..., :-1]) / 2
-    return Instantaneous(np.sqrt(real * real + imag * imag), frequency)
+    return Instantaneous(np.abs(analytic), frequency)
 
 
 def orthogonality_index(modes: ArrayLike) -> float:

@@ -1,4 +1,4 @@
-"""What the kernels that sum over a window share."""
+"""Helpers for compiled loops that sum over a window, written so as to use SIMD."""
 
 import math
 
@@ -7,10 +7,10 @@ import numpy as np
 from .._core.jit import jit
 from .._core.validation import FloatArray
 
-# These flags let sums run in vector lanes. The order of a sum then depends on its
-# length alone, so a row gives the same bits wherever it stands in a batch.
+# These fastmath flags let the compiler reorder sums for SIMD. The order depends only on
+# the length of a sum, so a row gives the same bits wherever it stands in a batch.
 SUMMING = {"reassoc", "contract", "nsz"}
-# Below this, small shares of a power would underflow: it counts as silence.
+# A smaller power counts as silence, since its square would come near underflow.
 NEGLIGIBLE_POWER = 1e-140
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
@@ -19,7 +19,7 @@ _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 def centre(signal: FloatArray, centred: FloatArray) -> tuple[float, float]:
     """Write a signal less its mean into ``centred``; return the mean and variance."""
     n_times, first = len(signal), signal[0]
-    # Going by way of the first sample leaves exact zeros of a constant.
+    # Subtracting the first sample first makes a constant signal exactly zero.
     total = 0.0
     for i in range(n_times):
         centred[i] = signal[i] - first
@@ -35,8 +35,8 @@ def centre(signal: FloatArray, centred: FloatArray) -> tuple[float, float]:
 def to_bits(x: float) -> int:
     """Read a float's bits as an integer.
 
-    For non-negative floats this keeps the order, and the compiler puts a running
-    maximum in vector lanes only if it is of integers.
+    For non-negative floats this keeps the order, and the compiler uses SIMD for a
+    running maximum only if it is of integers.
     """
     return int(np.float64(x).view(np.int64))
 
@@ -47,8 +47,8 @@ def from_bits(bits: int) -> float:
     return np.int64(bits).view(np.float64)
 
 
-# A call into the maths library keeps a loop out of the vector lanes, and costs several
-# times what these do. Both are good to about 1e-15.
+# A call to `math.atan2` or `math.log2` keeps a loop from using SIMD, and takes several
+# times as long as these series. Both are accurate to about 1e-15.
 
 
 @jit(fastmath={"contract"})
@@ -77,7 +77,7 @@ def binary_log(x: float) -> float:
 
 @jit(fastmath={"contract"})
 def _odd_series(z: float, n_terms: int) -> float:
-    """Sum 1 + z/3 + z^2/5 + ..., the series of both arctangents."""
+    """Sum 1 + z/3 + z^2/5 + ..., the series of atan and atanh."""
     total = 0.0
     for k in range(n_terms):
         total = total * z + 1 / (2 * (n_terms - k) - 1)

@@ -12,9 +12,10 @@ from .._core.validation import check_real
 from .._features.envelope import EnvelopeFeatures
 from ..io import Finding, Recording, check_quality, cut_windows
 from ..io._windows import clean_runs
+from ..signal._moments import even_moments, kurtosis
 
-# An excerpt's windows are long enough to part the lines of a bearing's defects.
-_TURNS, _FEWEST_TURNS = 64, 10
+# Shaft turns in a window, wanted and least, to resolve a bearing's defect lines.
+_TURNS, _MIN_TURNS = 64, 10
 _WINDOW_WITHOUT_SPEED = 2**14
 _MAX_EXCERPT_WINDOWS, _MAX_EXCERPT_SAMPLES = 16, 2**22
 
@@ -149,10 +150,10 @@ def inspect_recording(
     scores = {}
     if fault_orders and rpm:
         turns = excerpt.shape[-1] / recording.fs * rpm / 60
-        if turns < _FEWEST_TURNS:
+        if turns < _MIN_TURNS:
             raise ValueError(
                 f"{recording.path} holds {turns:.2g} unbroken turns at {rpm:g} rpm; "
-                f"defect lines need {_FEWEST_TURNS} or more. Record for longer, and "
+                f"defect lines need {_MIN_TURNS} or more. Record for longer, and "
                 "give the speed per minute."
             )
         scores = _defect_scores(recording, excerpt, rpm, fault_orders)
@@ -163,7 +164,10 @@ def inspect_recording(
         n_times=recording.data.shape[1],
         ignored=recording.ignored,
         findings=findings,
-        channels={n: _measure(x) for n, x in zip(names, recording.data, strict=True)},
+        channels={
+            n: _channel_statistics(x)
+            for n, x in zip(names, recording.data, strict=True)
+        },
         rpm=rpm,
         fault_orders=dict(fault_orders or {}),
         defect_scores=scores,
@@ -181,8 +185,8 @@ def _excerpt(recording: Recording, window: int) -> NDArray[Any]:
     return cut_windows(recording, window, max_windows=most).data.copy()
 
 
-def _measure(samples: NDArray[Any]) -> dict[str, float]:
-    """Take the moments of a channel's finite samples, a block at a time."""
+def _channel_statistics(samples: NDArray[Any]) -> dict[str, float]:
+    """Measure the finite samples, in blocks so that a long channel is not copied."""
 
     def blocks() -> Any:
         for start in range(0, len(samples), 2**16):
@@ -190,16 +194,15 @@ def _measure(samples: NDArray[Any]) -> dict[str, float]:
             yield block if np.isfinite(block.sum()) else block[np.isfinite(block)]
 
     count, total = np.sum([(len(block), block.sum()) for block in blocks()], axis=0)
-    second = fourth = highest = 0.0
-    for block in blocks():
-        block -= total / max(count, 1)
-        block *= block
-        second, fourth = second + block.sum(), fourth + np.einsum("i,i", block, block)
-        highest = max(highest, block.max(initial=0))
+    moments, peak = np.zeros(2), 0.0
+    for block in filter(len, blocks()):
+        block -= total / count
+        moments += np.multiply(even_moments(block), len(block) / count)
+        peak = max(peak, block.max(), -block.min())
     return {
-        "rms": math.sqrt(second / max(count, 1)),
-        "peak": math.sqrt(highest),
-        "kurtosis": float(count * fourth / second / second) if second else 0.0,
+        "rms": math.sqrt(moments[0]),
+        "peak": float(peak),
+        "kurtosis": float(kurtosis(*moments)),
     }
 
 

@@ -12,10 +12,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn_faultdiag import EnvelopeFeatures
 from sklearn_faultdiag.datasets import make_bearing
 from sklearn_faultdiag.signal import defect_orders, envelope_spectrum, kurtosis_band
+from sklearn_faultdiag.signal._envelope.bands import local_median
+from sklearn_faultdiag.signal._envelope.broadband import comb_level, hump_level
 from sklearn_faultdiag.signal._envelope.defect_lines import _measure_family
-from sklearn_faultdiag.signal._envelope.diffuse import comb_level, hump_level
 from sklearn_faultdiag.signal._envelope.power import _band_power
-from sklearn_faultdiag.signal._envelope.spectrum import local_median
 
 FS, SPEED = 12_000, 29.0
 ORDERS = {"inner": 5.4152, "outer": 3.5848, "ball": 4.7135, "cage": 0.39828}
@@ -102,7 +102,7 @@ def test_local_median_equals_interpolated_medians():
 
 def test_the_envelope_spectrum_of_gaussian_noise_is_near_one():
     real, imag = np.random.default_rng(0).normal(size=(2, 40_000)) / np.sqrt(2)
-    power = _band_power(real + 1j * imag, [0, 20_000], 20_000, 1000)
+    power = _band_power(real + 1j * imag, [0, 20_000], 20_000, 1000, taper=0.1)
     assert_allclose(power.mean(axis=1), 1, atol=0.15)
 
 
@@ -120,18 +120,18 @@ def test_a_family_equals_its_weighted_mean_in_numpy():
         for gains in (at, np.sqrt(below * above))
     )
     found = np.empty(7)
-    _measure_family(power, np.ones_like(power), 101.3, 29.0, 0.02, found)
+    _measure_family(power, np.ones_like(power), 101.3, 29.0, 0.02, 0.2, 0.01, found)
     assert_allclose(found, [harmonics.mean(), *harmonics, *sidebands])
 
 
 def test_humps_and_combs_of_known_height():
     flat, humped, combed = np.ones((3, 2, 1000))
     humped[:, 380:421] = 9
-    assert hump_level(humped, 100.0, 2) == pytest.approx(10)
-    assert hump_level(humped, 100.0, 1) == pytest.approx(10 * np.log10(2))
+    assert hump_level(humped, 200.0, 8.0, 15.0, 45.0) == pytest.approx(10)
+    assert hump_level(humped, 100.0, 8.0, 15.0, 45.0) == pytest.approx(10 * np.log10(2))
     combed[:, ::24] = 99
-    assert comb_level(combed, flat, 12.0, 0.02) == pytest.approx(20)
-    assert comb_level(combed, flat, 11.0, 0.02) < 7
+    assert comb_level(combed, flat, 12.0, 0.02, 24) == pytest.approx(20)
+    assert comb_level(combed, flat, 11.0, 0.02, 24) < 7
 
 
 def test_bursts_of_a_ball_give_humps_at_its_own_order_alone():

@@ -12,7 +12,7 @@ from sklearn_faultdiag import (
     MEEMDTransformer,
 )
 from sklearn_faultdiag.signal import ceemdan, eemd, emd, meemd, permutation_entropy
-from sklearn_faultdiag.signal._emd.extrema import FIRST, WORD, find_extrema
+from sklearn_faultdiag.signal._emd.extrema import FIRST_KNOT, WORD_BITS, find_extrema
 
 from . import twins
 
@@ -35,11 +35,13 @@ def assert_same_modes(found, expected):
 )
 def test_extrema_are_those_of_find_peaks(runs):
     x = np.repeat(*np.transpose(runs)).astype(float)
-    times, values = np.zeros((2, 2, len(x) + FIRST))
-    count = find_extrema(np.append(x, np.full(WORD + 1, 9.0)), len(x), times, values)
+    times, values = np.zeros((2, 2, len(x) + FIRST_KNOT))
+    count = find_extrema(
+        np.append(x, np.full(WORD_BITS + 1, 9.0)), len(x), times, values
+    )
     expected = np.sort(np.concatenate(twins.extrema(x)))
-    assert_array_equal(times[:, FIRST:].T.ravel()[:count], expected)
-    assert_array_equal(values[:, FIRST:].T.ravel()[:count], x[expected])
+    assert_array_equal(times[:, FIRST_KNOT:].T.ravel()[:count], expected)
+    assert_array_equal(values[:, FIRST_KNOT:].T.ravel()[:count], x[expected])
 
 
 @pytest.mark.parametrize("n_sifts", [1, 10, "rilling", "cauchy"])

@@ -71,7 +71,7 @@ def ar_spectrum(
 ) -> tuple[FloatArray, FloatArray]:
     """Evaluate the one-sided power density of a Burg model on a grid.
 
-    This is for looking at. A sharp peak can fall between the points of any grid, so
+    This is for plots. A sharp peak can fall between the points of any grid, so
     take energies from `~sklearn_faultdiag.ARSpectrumEnergy`, not from sums of this.
 
     Parameters
@@ -156,8 +156,8 @@ def _burg_rows(
             backward[i] = forward[i]
         k = 0.0
         for stage in range(reflections.shape[1]):
-            # One pass filters both errors by the last stage, shifts them against each
-            # other and sums them afresh: a running denominator cancels on tones.
+            # Update the forward and backward errors, and sum their energies anew: the
+            # usual recursion for the denominator loses its precision on pure tones.
             cross = forward_energy = backward_energy = 0.0
             for i in range(n_times - stage - 1):
                 ahead = forward[i + 1] + k * backward[i + 1]

@@ -23,7 +23,7 @@ _MAX_DEPTH = 29  # Halvings, after which a cell is under 1e-9 radians wide.
 # A cell is done when its last two Legendre coefficients are this small beside the
 # first. The error of Gauss's rule is about the square of that.
 _TOLERANCE = 3e-4
-# In a cell of greater range, the skirt of one peak could hide that of another.
+# A cell whose highest value is this many times its lowest may hide a second peak.
 _MAX_RANGE = 100.0
 
 
@@ -32,7 +32,7 @@ def lattice_density(reflections: FloatArray, n_frequencies: int) -> FloatArray:
     half_angles = np.linspace(0, np.pi / 2, n_frequencies)
     density = np.empty((len(reflections), n_frequencies))
     _density_rows(
-        _stretches(reflections), np.cos(half_angles), np.sin(half_angles), density
+        _stage_gains(reflections), np.cos(half_angles), np.sin(half_angles), density
     )
     return density
 
@@ -44,7 +44,7 @@ def band_shares(reflections: FloatArray, n_bands: int) -> FloatArray:
     shares = np.zeros((n_signals, n_bands))
     pending = np.empty((n_cells + 2 * _BLOCK_CELLS * (_MAX_DEPTH + 1), 2), np.int64)
     _integrate_rows(
-        _stretches(reflections),
+        _stage_gains(reflections),
         n_cells,
         *_quadrature(n_cells),
         pending,
@@ -54,7 +54,8 @@ def band_shares(reflections: FloatArray, n_bands: int) -> FloatArray:
     return shares
 
 
-def _stretches(reflections: FloatArray) -> FloatArray:
+def _stage_gains(reflections: FloatArray) -> FloatArray:
+    """Give the factor by which each stage multiplies the real part of phi."""
     return np.sqrt((1 + reflections) / (1 - reflections))
 
 
@@ -74,7 +75,7 @@ def _quadrature(n_cells: int) -> tuple[FloatArray, FloatArray, FloatArray]:
 
 @jit(fastmath={"contract"})
 def _evaluate(
-    stretches: FloatArray,
+    gains: FloatArray,
     cosines: FloatArray,
     sines: FloatArray,
     real: FloatArray,
@@ -85,11 +86,11 @@ def _evaluate(
     """Write 1 / |phi|^2 at the points whose half angles have these cosines, sines."""
     for i in range(n_points):
         real[i], imag[i] = 1.0, 0.0
-    # Two stages at a pass halve the traffic to memory. A stretch of 1 before the first
-    # stage would turn phi, but one after the last leaves |phi| as it is.
-    for stage in range(0, len(stretches), 2):
-        first = stretches[stage]
-        second = stretches[stage + 1] if stage + 1 < len(stretches) else 1.0
+    # Two stages a pass halve the memory traffic. An odd order gets a last stage with a
+    # gain of 1, which only rotates phi.
+    for stage in range(0, len(gains), 2):
+        first = gains[stage]
+        second = gains[stage + 1] if stage + 1 < len(gains) else 1.0
         first_inverse, second_inverse = 1 / first, 1 / second
         for i in range(n_points):
             c, s = cosines[i], sines[i]
@@ -103,17 +104,17 @@ def _evaluate(
 
 @jit
 def _density_rows(
-    stretches: FloatArray, cosines: FloatArray, sines: FloatArray, density: FloatArray
+    gains: FloatArray, cosines: FloatArray, sines: FloatArray, density: FloatArray
 ) -> None:
     n_points = len(cosines)
     real, imag = np.empty(n_points), np.empty(n_points)
-    for row in range(len(stretches)):
-        _evaluate(stretches[row], cosines, sines, real, imag, density[row], n_points)
+    for row in range(len(gains)):
+        _evaluate(gains[row], cosines, sines, real, imag, density[row], n_points)
 
 
 @jit(fastmath=SUMMING)
 def _integrate_rows(
-    stretches: FloatArray,
+    gains: FloatArray,
     n_cells: int,
     offset_cosines: FloatArray,
     offset_sines: FloatArray,
@@ -129,7 +130,7 @@ def _integrate_rows(
     """
     cosines, sines, density = work[0], work[1], work[2]
     n_bands = shares.shape[1]
-    for row in range(len(stretches)):
+    for row in range(len(gains)):
         for cell in range(n_cells):
             pending[cell, 0], pending[cell, 1] = 0, cell
         n_pending, total = n_cells, 0.0
@@ -145,11 +146,9 @@ def _integrate_rows(
                     cosines[slot * _N_NODES + node] = c * dc - s * ds
                     sines[slot * _N_NODES + node] = s * dc + c * ds
             n_points = n_block * _N_NODES
-            _evaluate(
-                stretches[row], cosines, sines, work[3], work[4], density, n_points
-            )
+            _evaluate(gains[row], cosines, sines, work[3], work[4], density, n_points)
 
-            # Halves go above the block while it is being read, then down in its place.
+            # Split cells are pushed above this block, then moved down to replace it.
             n_halves = 0
             for slot in range(n_block - 1, -1, -1):
                 top = n_pending - 1 - slot
@@ -173,7 +172,7 @@ def _integrate_rows(
                             pending[n_pending + n_halves, 1] = 2 * cell + half
                             n_halves += 1
                         continue
-                    mean = _mean_across_peak(stretches[row], cell, np.pi * width)
+                    mean = _mean_across_peak(gains[row], cell, np.pi * width)
                 shares[row, (cell >> depth) * n_bands // n_cells] += mean * width
                 total += mean * width
             for top in range(n_pending, n_pending + n_halves):
@@ -185,7 +184,7 @@ def _integrate_rows(
 
 
 @jit
-def _mean_across_peak(stretches: FloatArray, cell: int, width: float) -> float:
+def _mean_across_peak(gains: FloatArray, cell: int, width: float) -> float:
     """Average the spectrum over a cell so narrow that phi runs straight across it.
 
     The mean of 1 / |phi|^2 is then the angle between phi's two ends over their cross
@@ -198,8 +197,8 @@ def _mean_across_peak(stretches: FloatArray, cell: int, width: float) -> float:
         c1 = 0.0
     x0 = x1 = 1.0
     y0 = y1 = cross = 0.0
-    for stretch in stretches:
+    for gain in gains:
         cross += (x0 * x1 + y0 * y1) * width / 2
-        x0, y0 = (c0 * x0 - s0 * y0) * stretch, (s0 * x0 + c0 * y0) / stretch
-        x1, y1 = (c1 * x1 - s1 * y1) * stretch, (s1 * x1 + c1 * y1) / stretch
+        x0, y0 = (c0 * x0 - s0 * y0) * gain, (s0 * x0 + c0 * y0) / gain
+        x1, y1 = (c1 * x1 - s1 * y1) * gain, (s1 * x1 + c1 * y1) / gain
     return math.atan2(abs(cross), x0 * x1 + y0 * y1) / abs(cross)

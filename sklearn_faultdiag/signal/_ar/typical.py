@@ -1,4 +1,4 @@
-"""The usual spectrum of many windows."""
+"""Percentiles of the AR spectra of many windows."""
 
 from typing import Any
 

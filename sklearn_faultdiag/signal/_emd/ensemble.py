@@ -1,17 +1,17 @@
 """EMD and its noise-assisted variants, on checked input and a given noise bank.
 
 Each ``fill_*`` function takes signals of shape (n_signals, n_times), writes their modes
-into zeros of shape (n_signals, n_imfs, n_times), and returns `sift`'s tally.
+into zeros of shape (n_signals, n_imfs, n_times), and returns `sift`'s counts.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.validation import FloatArray
-from .._entropy import normalized_entropies
-from .sift import sift
+from .._entropy.permutation import normalized_entropies
+from .sift import StopRule, check_stop_rule, sift
 
-Tally = NDArray[np.int64]
+SiftCounts = NDArray[np.int64]
 
 # Noisy copies are made this many samples at a time, to stay in the processor's cache.
 _BLOCK_SAMPLES = 2**15
@@ -29,51 +29,51 @@ def draw_noise(n_copies: int, n_times: int, seed: int) -> FloatArray:
     return np.random.default_rng(seed).standard_normal((n_copies, n_times))
 
 
-def fill_emd(signals: FloatArray, modes: FloatArray, stop_rule: int) -> Tally:
+def fill_emd(signals: FloatArray, modes: FloatArray, stop_rule: StopRule) -> SiftCounts:
     """Sift modes out of each signal, one after another."""
-    return sift(signals.copy(), modes, stop_rule, _rounding_floors(signals))
+    return sift(signals.copy(), modes, stop_rule, _rounding_tolerances(signals))
 
 
 def fill_eemd(
     signals: FloatArray,
     modes: FloatArray,
-    stop_rule: int,
+    stop_rule: StopRule,
     noise: FloatArray,
     noise_std: float,
-) -> Tally:
+) -> SiftCounts:
     """Average the modes of noisy copies (Wu and Huang, 2009)."""
-    floors, tally = _rounding_floors(signals), _empty_tally(modes)
-    for i in _oscillating(signals, floors):
+    tolerances, counts = _rounding_tolerances(signals), _zero_counts(modes)
+    for i in _oscillating(signals, tolerances):
         scale = noise_std * signals[i].std()
-        tally[i] = _average_modes(
-            signals[i], noise, scale, modes[i], stop_rule, floors[i]
+        counts[i] = _average_modes(
+            signals[i], noise, scale, modes[i], stop_rule, tolerances[i]
         )
-    return tally
+    return counts
 
 
 def fill_meemd(
     signals: FloatArray,
     modes: FloatArray,
-    stop_rule: int,
+    stop_rule: StopRule,
     noise: FloatArray,
     noise_std: float,
     pe_order: int,
     pe_threshold: float,
-) -> tuple[Tally, NDArray[np.int64]]:
+) -> tuple[SiftCounts, NDArray[np.int64]]:
     """Apply Eq. 1 to 6 of Li et al. (2021); also count each signal's abnormal modes."""
-    floors, tally = _rounding_floors(signals), _empty_tally(modes)
+    tolerances, counts = _rounding_tolerances(signals), _zero_counts(modes)
     n_abnormal = np.zeros(len(signals), dtype=np.int64)
     copies = np.empty((2 * len(noise), signals.shape[1]))
     plus, minus = np.split(copies, 2)
-    for i in _oscillating(signals, floors):
-        x, floor = signals[i], floors[i : i + 1]
+    for i in _oscillating(signals, tolerances):
+        x, tolerance = signals[i], tolerances[i : i + 1]
         np.multiply(noise, noise_std * x.std(), out=plus)
         np.subtract(x, plus, out=minus)
         plus += x
         # Each copy goes on with its own residue. Fresh noise at each stage would make
         # every stage's first mode noise, and so abnormal.
         for stage, component in enumerate(modes[i, :, None]):
-            tally[i, stage] = sift(copies, component[None], stop_rule, floor)
+            counts[i, stage] = sift(copies, component[None], stop_rule, tolerance)
             component /= len(copies)
             if normalized_entropies(component, pe_order)[0] <= pe_threshold:
                 component[:] = 0
@@ -81,31 +81,31 @@ def fill_meemd(
             n_abnormal[i] += 1
         abnormal, regular = np.split(modes[i], n_abnormal[i : i + 1])
         rest = x - abnormal.sum(axis=0, keepdims=True)
-        tally[i, len(abnormal) :] = sift(rest, regular[None], stop_rule, floor)
-    return tally, n_abnormal
+        counts[i, len(abnormal) :] = sift(rest, regular[None], stop_rule, tolerance)
+    return counts, n_abnormal
 
 
 def fill_ceemdan(
     signals: FloatArray,
     modes: FloatArray,
-    stop_rule: int,
+    stop_rule: StopRule,
     noise: FloatArray,
     noise_std: float,
     improved: bool,
-) -> Tally:
+) -> SiftCounts:
     """Apply Torres et al. (2011), or Colominas et al. (2014) if ``improved``.
 
     All signals go through a stage together, because the modes of the noise cost as
     much as a signal and are the same for all.
     """
-    floors, tally = _rounding_floors(signals), _empty_tally(modes)
+    tolerances, counts = _rounding_tolerances(signals), _zero_counts(modes)
     residues, noise_left, noise_mode = (
         signals.copy(),
         noise.copy(),
         np.empty_like(noise),
     )
     for stage in range(modes.shape[1]):
-        if not (active := _oscillating(residues, floors)):
+        if not (active := _oscillating(residues, tolerances)):
             break
         added = noise
         if improved or stage > 0:
@@ -119,13 +119,13 @@ def fill_ceemdan(
         for i in active:
             residue, mode = residues[i], modes[i, stage : stage + 1]
             scale = noise_std * residue.std()
-            tally[i, stage] = _average_modes(
-                residue, added, scale, mode, stop_rule, floors[i]
+            counts[i, stage] = _average_modes(
+                residue, added, scale, mode, stop_rule, tolerances[i]
             )
-            if improved:  # The residue is the copies' mean local mean, noise and all.
+            if improved:  # The next residue is the average of the copies' local means.
                 mode -= scale * mean_added
             residue -= mode[0]
-    return tally
+    return counts
 
 
 def correlations(modes: FloatArray, x: FloatArray) -> FloatArray:
@@ -140,29 +140,31 @@ def _average_modes(
     noise: FloatArray,
     scale: float,
     modes: FloatArray,
-    stop_rule: int,
-    floor: float,
-) -> Tally:
+    stop_rule: StopRule,
+    tolerance: float,
+) -> SiftCounts:
     """Average into ``modes``, (n_modes, n_times), those of ``x + scale * noise``."""
-    tally = np.zeros((len(modes), 2), dtype=np.int64)
+    counts = np.zeros((len(modes), 2), dtype=np.int64)
     n_rows = max(1, _BLOCK_SAMPLES // len(x))
     for start in range(0, len(noise), n_rows):
         copies = scale * noise[start : start + n_rows]
         copies += x
-        tally += sift(copies, modes[None], stop_rule, np.array([floor]))[0]
+        counts += sift(copies, modes[None], stop_rule, np.array([tolerance]))[0]
     modes /= len(noise)
-    return tally
+    return counts
 
 
-def _rounding_floors(signals: FloatArray) -> FloatArray:
+def _rounding_tolerances(signals: FloatArray) -> FloatArray:
     return np.abs(signals).max(axis=1) * 2.0**-46
 
 
-def _oscillating(signals: FloatArray, floors: FloatArray) -> list[int]:
-    """List the signals that have a mode of their own; noise must not lend them one."""
-    tally = sift(signals.copy(), np.zeros_like(signals)[:, None], 1, floors)
-    return np.flatnonzero(tally[:, 0, 0]).tolist()
+def _oscillating(signals: FloatArray, tolerances: FloatArray) -> list[int]:
+    """List the signals that oscillate before noise is added; others get no modes."""
+    counts = sift(
+        signals.copy(), np.zeros_like(signals)[:, None], check_stop_rule(1), tolerances
+    )
+    return np.flatnonzero(counts[:, 0, 0]).tolist()
 
 
-def _empty_tally(modes: FloatArray) -> Tally:
+def _zero_counts(modes: FloatArray) -> SiftCounts:
     return np.zeros((*modes.shape[:2], 2), dtype=np.int64)

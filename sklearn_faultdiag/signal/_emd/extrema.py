@@ -1,7 +1,7 @@
 """The knots of a signal's two envelopes: its extrema, mirrored at both ends.
 
 Maxima and minima alternate, so extremum ``e`` is stored in row ``e % 2``, column
-``FIRST + e // 2`` of ``times`` and ``values``. Sifting takes the mean of the two
+``FIRST_KNOT + e // 2`` of ``times`` and ``values``. Sifting takes the mean of the two
 envelopes, and need not know which is the upper.
 """
 
@@ -12,10 +12,10 @@ from ..._core.jit import jit
 from ..._core.simd import LANES, equal, greater, load, lowest_bit
 from ..._core.validation import FloatArray
 
-# Before this come a spare column, and two for mirrored knots.
-FIRST = 3
-# How far beyond the signal `find_extrema` reads.
-WORD = 64
+# The column of the first extremum. Before it are a spare and two mirrored knots.
+FIRST_KNOT = 3
+# `find_extrema` packs this many steps into an integer, so reads this far past the end.
+WORD_BITS = 64
 
 
 @jit(_nrt=False)
@@ -29,14 +29,14 @@ def find_extrema(
     was_rising = 1 if x[lead_in] > x[0] else 0
     count, any_flat = 0, False
     # Bit i of a word describes the step from sample start + i to the next.
-    for start in range(0, n_times - 1, WORD):
+    for start in range(0, n_times - 1, WORD_BITS):
         rising, flat = 0, 0
-        for bit in range(0, WORD, LANES):
+        for bit in range(0, WORD_BITS, LANES):
             here, after = load(x, start + bit), load(x, start + bit + 1)
             rising |= greater(after, here) << bit
             flat |= equal(after, here) << bit
         n_steps = n_times - 1 - start
-        inside = -1 if n_steps >= WORD else ~(-1 << n_steps)
+        inside = -1 if n_steps >= WORD_BITS else ~(-1 << n_steps)
         flat &= inside
         while flat:  # A flat step keeps the direction of the one before.
             any_flat = True
@@ -44,18 +44,18 @@ def find_extrema(
             rising |= step & (rising << 1 | was_rising)
             flat ^= step
         turns = (rising ^ (rising << 1 | was_rising)) & inside
-        was_rising = rising >> (WORD - 1) & 1
+        was_rising = rising >> (WORD_BITS - 1) & 1
         while turns:
             sample = start + lowest_bit(turns)
             # Unsigned, which skips the test for a negative index.
-            slot = np.uint64(count & 1), np.uint64(FIRST + (count >> 1))
+            slot = np.uint64(count & 1), np.uint64(FIRST_KNOT + (count >> 1))
             times[slot], values[slot] = sample, x[np.uint64(sample)]
             count += 1
             turns &= turns - 1
 
     # A turn was found where its flat top ends; move it to the middle.
     for extremum in range(count if any_flat else 0):
-        row, column = extremum & 1, FIRST + (extremum >> 1)
+        row, column = extremum & 1, FIRST_KNOT + (extremum >> 1)
         left = right = int(times[row, column])
         while x[left - 1] == x[right]:
             left -= 1
@@ -80,8 +80,8 @@ def mirror_end(
     inward = 1 if edge == 0 else -1
     nearest = 0 if edge == 0 else count - 1
     near, far = nearest & 1, 1 - (nearest & 1)
-    near_column = FIRST + (nearest >> 1)
-    far_column = FIRST + ((nearest + inward) >> 1)
+    near_column = FIRST_KNOT + (nearest >> 1)
+    far_column = FIRST_KNOT + ((nearest + inward) >> 1)
     n_near, n_far = (count + 1) // 2, count // 2
 
     # An edge sample beyond the second extremum is itself a knot of that envelope.

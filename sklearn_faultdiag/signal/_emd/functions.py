@@ -14,9 +14,16 @@ from ..._core.validation import (
     check_real,
     check_signal,
 )
-from .._entropy import MAX_ORDER
-from .ensemble import Tally, draw_noise, fill_ceemdan, fill_eemd, fill_emd, fill_meemd
-from .sift import check_stop_rule
+from .._entropy.permutation import MAX_ORDER
+from .ensemble import (
+    SiftCounts,
+    draw_noise,
+    fill_ceemdan,
+    fill_eemd,
+    fill_emd,
+    fill_meemd,
+)
+from .sift import StopRule, check_stop_rule
 
 # Each mode has about half the extrema of the one before, so no signal comes near this.
 MAX_IMFS = 64
@@ -149,8 +156,8 @@ def ceemdan(
     x, modes, stop_rule = _start(x, n_imfs, n_sifts)
     improved = check_flag("improved", improved)
     noise = checked_noise("n_trials", n_trials, noise_std, x.size, random_state)
-    tally = fill_ceemdan(x, modes, stop_rule, noise, noise_std, improved)
-    return _finish(x, modes, tally)
+    counts = fill_ceemdan(x, modes, stop_rule, noise, noise_std, improved)
+    return _finish(x, modes, counts)
 
 
 def meemd(
@@ -195,10 +202,10 @@ def meemd(
     x, modes, stop_rule = _start(x, n_imfs, n_sifts)
     pe_order = checked_entropy_order(pe_order, pe_threshold, x.size)
     noise = checked_noise("n_pairs", n_pairs, noise_std, x.size, random_state)
-    tally, n_abnormal = fill_meemd(
+    counts, n_abnormal = fill_meemd(
         x, modes, stop_rule, noise, noise_std, pe_order, pe_threshold
     )
-    return _finish(x, modes, tally, int(n_abnormal[0]))
+    return _finish(x, modes, counts, int(n_abnormal[0]))
 
 
 def checked_noise(
@@ -226,7 +233,7 @@ def checked_entropy_order(pe_order: int, pe_threshold: float, n_times: int) -> i
 
 def _start(
     x: ArrayLike, n_imfs: int | None, n_sifts: int | str
-) -> tuple[FloatArray, FloatArray, int]:
+) -> tuple[FloatArray, FloatArray, StopRule]:
     """Check the common arguments, and make a batch of one with room for its modes."""
     stop_rule = check_stop_rule(n_sifts)
     signal = check_signal(x)
@@ -237,11 +244,11 @@ def _start(
 
 
 def _finish(
-    x: FloatArray, modes: FloatArray, tally: Tally, n_abnormal: int = 0
+    x: FloatArray, modes: FloatArray, counts: SiftCounts, n_abnormal: int = 0
 ) -> Decomposition:
-    counts = tally[0].tolist()
-    while counts and not counts[-1][0]:
-        counts.pop()
-    found = modes[0, : len(counts)]
-    n_sifts = np.array([total / max(1, n_rows) for n_rows, total in counts])
+    per_mode = counts[0].tolist()
+    while per_mode and not per_mode[-1][0]:
+        per_mode.pop()
+    found = modes[0, : len(per_mode)]
+    n_sifts = np.array([total / max(1, n_rows) for n_rows, total in per_mode])
     return Decomposition(found, x[0] - found.sum(axis=0), n_sifts, n_abnormal)

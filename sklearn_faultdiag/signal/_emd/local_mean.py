@@ -1,7 +1,7 @@
-"""The mean of two spline envelopes, drawn once as a single piecewise cubic.
+"""The mean of two spline envelopes, evaluated once as a single piecewise cubic.
 
 From one extremum to the next both envelopes are cubics, and so is their mean. Piece
-``2 * column + row`` starts at that knot of `_extrema`'s layout.
+``2 * column + row`` starts at that knot of the layout in `.extrema`.
 """
 
 import numpy as np
@@ -10,20 +10,20 @@ from numpy.typing import NDArray
 from ..._core.jit import jit
 from ..._core.simd import LANES, aligned_empty, lane_numbers, load, store
 from ..._core.validation import FloatArray
-from .extrema import FIRST, WORD
-from .spline import REACH, fit_spline
+from .extrema import FIRST_KNOT, WORD_BITS
+from .spline import INFLUENCE, fit_spline
 
 # Knots are taken this many columns at a time, so that the working arrays stay in the
 # processor's cache however long the signal is.
 _TILE = 768
 # How far beyond its end a signal's buffer is read and written.
-OVERRUN = WORD + LANES
+OVERRUN = WORD_BITS + LANES
 
 
 def allocate(n_times: int) -> tuple[np.ndarray, ...]:
     """Allocate the last four arguments of `subtract_local_mean`."""
-    n_columns = n_times // 2 + 2 * FIRST + 2 * LANES
-    width = min(n_columns, _TILE + 2 * REACH + 2 * LANES) + 2 * REACH
+    n_columns = n_times // 2 + 2 * FIRST_KNOT + 2 * LANES
+    width = min(n_columns, _TILE + 2 * INFLUENCE + 2 * LANES) + 2 * INFLUENCE
     width += -width % LANES
     # Rows that start on a cache line are a tenth faster.
     memory = aligned_empty((22 * width,))
@@ -56,14 +56,14 @@ def subtract_local_mean(
     terms and the time at which each piece ends.
     """
     times, values = knots[0], knots[1]
-    piece, last_piece = 2 * FIRST, 2 * FIRST + n_extrema - 1
+    piece, last_piece = 2 * FIRST_KNOT, 2 * FIRST_KNOT + n_extrema - 1
     while times[piece & 1, piece >> 1] > 0:
         piece -= 1
     while times[~last_piece & 1, (last_piece + 1) >> 1] < n_times - 1:
         last_piece += 1
-    # Most pieces are drawn to one length and their excess overwritten: a loop of
-    # varying length would cost a mispredicted branch each.
-    usual_length = min(WORD, 2 * n_times // n_extrema)
+    # Pieces are evaluated to a common length, and the next overwrites the excess. Loops
+    # of varying length would each cost a mispredicted branch.
+    usual_length = min(WORD_BITS, 2 * n_times // n_extrema)
     half = pieces.shape[1] // 2
     constant, linear, square, cubic = pieces[0], pieces[1], pieces[2], pieces[3]
     ends = pieces[4]
@@ -72,10 +72,10 @@ def subtract_local_mean(
     while piece <= last_piece:
         start = piece >> 1
         stop = min(start + _TILE, (last_piece >> 1) + 1)
-        base = max(0, start - REACH)
+        base = max(0, start - INFLUENCE)
         for row in range(2):
             low = max(outermost[0, row], base)
-            high = min(outermost[1, row], stop + REACH)
+            high = min(outermost[1, row], stop + INFLUENCE)
             fit_spline(
                 times[row, low:],
                 values[row, low:],

@@ -1,13 +1,13 @@
-"""Not-a-knot cubic splines through extrema, solved eight knots at a time."""
+"""Not-a-knot cubic splines through extrema, solved with SIMD."""
 
 from ..._core.jit import jit
 from ..._core.simd import LANES, load, store
 from ..._core.validation import FloatArray
 
-# A knot's pull falls about fourfold per knot, so it is below rounding this far away.
-REACH = 32
+# A knot's influence falls about fourfold per knot, to rounding error this far away.
+INFLUENCE = 32
 # Zero rows on each side of the equations, where they read their distant neighbours.
-_PAD = REACH // 2
+_PAD = INFLUENCE // 2
 
 
 @jit(_nrt=False)
@@ -23,7 +23,7 @@ def fit_spline(
     """Find each segment's coefficients, in powers of the time since its first knot.
 
     The arrays must extend `LANES` beyond the knots. ``scratch`` has six rows, longer
-    by twice `REACH`, and starts as zeros.
+    by twice `INFLUENCE`, and starts as zeros.
     """
     _solve_square_terms(times, values, n_segments, square, scratch)
     for k in range(0, n_segments, LANES):
@@ -46,7 +46,7 @@ def _solve_square_terms(
     """Find q, half the second derivative at each knot.
 
     Inner knot k gives ``below * q[k-1] + q[k] + above * q[k+1] = rhs``. Cyclic
-    reduction solves these eight at a time, where elimination would wait on each row.
+    reduction solves many rows at once, where elimination needs each in turn.
     """
     below, above, rhs = scratch[0], scratch[1], scratch[2]
     n_rows = n_segments - 1

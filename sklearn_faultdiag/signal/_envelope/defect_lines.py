@@ -1,6 +1,6 @@
 """How far the lines of each defect stand above the floor of an envelope spectrum.
 
-Units are those of `._envelope_power`.
+Spectra and frequencies are those of `.power`.
 """
 
 import math
@@ -10,23 +10,12 @@ import numpy as np
 
 from ..._core.jit import jit
 from ..._core.validation import FloatArray
-from .diffuse import AT_THE_FLOOR, comb_level, floor_levels, hump_level
-from .power import DENSITY, Band, envelope_power, gain_at, point_at
+from .broadband import NOISE_LEVEL, comb_level, floor_levels, hump_level
+from .masking import mask_defect_lines, mask_shaft_harmonics
+from .power import POINTS_PER_BIN, Band, envelope_power, ratio_at
+from .settings import EnvelopeSettings
 
-# A score in decibels that noise stays below: see docs/methods/envelope.rst.
-STANDS_OUT = 9.0
-
-_SEGMENT_TURNS = 24
-_SEGMENT_IMPACTS = 9
-_MIN_SEGMENT_SAMPLES = 2048
-_SPEED_ERROR = 0.005
-_USUAL_SLIP = 0.2  # As a share of the greatest.
-_LEAST_WEIGHT = 0.01
 _N_HUMPS = 2
-# A steady line and its first side lobe lie under exp(-_STEADY_DECAY * cycles^2). Those
-# of a defect are wider, since its rate wanders.
-_STEADY_DECAY = 1.4
-_DEFECT_DECAY = 0.6
 
 
 class Family(NamedTuple):
@@ -38,7 +27,7 @@ class Family(NamedTuple):
 
     @property
     def has_sidebands(self) -> bool:
-        """Whether it strikes more often than the shaft turns, so can be modulated."""
+        """Whether its rate is above the shaft's, so that the shaft can modulate it."""
         return self.order > 1
 
     @property
@@ -47,7 +36,7 @@ class Family(NamedTuple):
         return self.order.is_integer()
 
     def line_names(self, n_harmonics: int) -> list[str]:
-        """Name its columns of lines. The cage's comb stands in for its harmonics."""
+        """Name its columns of lines. The cage has a comb in place of harmonics."""
         kinds = ["harmonic", "sidebands"] if self.has_sidebands else ["harmonic"]
         numbers = range(1, 1 if self.name == "cage" else n_harmonics + 1)
         parts = ["score", *(f"{kind}{k}" for kind in kinds for k in numbers)]
@@ -72,6 +61,7 @@ def line_levels(
     n_harmonics: int,
     slip: float,
     band: Band,
+    settings: EnvelopeSettings,
 ) -> FloatArray:
     """Measure the lines of each family in one window, in decibels over the floor.
 
@@ -89,6 +79,8 @@ def line_levels(
         The greatest relative error of their rates.
     band : {"auto", "kurtosis"} or (float, float)
         How to choose the band to demodulate, or its edges in cycles per sample.
+    settings : EnvelopeSettings
+        The tuned constants.
 
     Returns
     -------
@@ -96,46 +88,54 @@ def line_levels(
         The levels that `level_names` names.
     """
     orders = [family.order for family in families]
-    segments = _segments(signal, turns, min(orders))
+    segments = _segments(signal, turns, min(orders), settings)
     n_times = segments.shape[1]
     turns *= n_times / len(signal)
     top = min((n_harmonics * max(orders) * (1 + slip) + 1) * turns, n_times / 2)
-    whitened, recorded = envelope_power(segments, band, top, turns)
-    power, floor = whitened.power, _shaft_floor(*whitened, turns)
+    whitened, recorded = envelope_power(segments, band, top, turns, settings)
+    power, floor = whitened.power, mask_shaft_harmonics(*whitened, turns, settings)
 
-    diffuse = []
+    broadband = []
     for family in families:
         rate = family.order * turns
         if family.name == "ball":
-            harmonics = range(1, min(n_harmonics, _N_HUMPS) + 1)
-            diffuse += [hump_level(power, rate, k) for k in harmonics]
-        elif family.name == "cage":
-            diffuse += [
-                comb_level(power, floor, rate, slip),
-                comb_level(recorded.power, _shaft_floor(*recorded, turns), rate, slip),
+            shares = settings.hump_half_width, settings.flank_start, settings.flank_stop
+            broadband += [
+                hump_level(power, k * rate, *(share * rate for share in shares))
+                for k in range(1, min(n_harmonics, _N_HUMPS) + 1)
             ]
-    diffuse += floor_levels(whitened.noise, top)
+        elif family.name == "cage":
+            recorded_floor = mask_shaft_harmonics(*recorded, turns, settings)
+            broadband += [
+                comb_level(*spectrum, rate, slip, settings.comb_harmonics)
+                for spectrum in [(power, floor), (recorded.power, recorded_floor)]
+            ]
+    broadband += floor_levels(whitened.noise, top)
 
-    levels, steadiest = _measure_families(
-        power, whitened.noise, floor, turns, families, n_harmonics, slip
+    levels, periodic_score = _measure_families(
+        power, whitened.noise, floor, turns, families, n_harmonics, slip, settings
     )
-    # The uneven blows of a race or of the shaft lift all of these as well.
-    unexplained = 10 ** (-max(steadiest - STANDS_OUT, 0) / 10)
+    # Uneven impacts of a race or the shaft raise the broadband levels too, so discount
+    # those by as much as such a defect exceeds the threshold.
+    discount = 10 ** (-max(periodic_score - settings.detection_threshold, 0) / 10)
     return np.concatenate(
         [
             *(
                 row[: len(family.line_names(n_harmonics))]
                 for family, row in zip(families, levels, strict=True)
             ),
-            AT_THE_FLOOR + (np.array(diffuse) - AT_THE_FLOOR) * unexplained,
+            NOISE_LEVEL + (np.array(broadband) - NOISE_LEVEL) * discount,
         ]
     )
 
 
-def _segments(signal: FloatArray, turns: float, lowest_order: float) -> FloatArray:
-    """Cut a long window up, or the faintest modulation would stand out in it."""
-    wanted = round(turns / max(_SEGMENT_TURNS, _SEGMENT_IMPACTS / lowest_order))
-    count = max(1, min(wanted, len(signal) // _MIN_SEGMENT_SAMPLES))
+def _segments(
+    signal: FloatArray, turns: float, lowest_order: float, settings: EnvelopeSettings
+) -> FloatArray:
+    """Split a long window, in whose spectrum even harmless modulation stands out."""
+    length = max(settings.segment_turns, settings.segment_impacts / lowest_order)
+    wanted = round(turns / length)
+    count = max(1, min(wanted, len(signal) // settings.min_segment_samples))
     return signal[: len(signal) - len(signal) % count].reshape(count, -1)
 
 
@@ -147,17 +147,18 @@ def _measure_families(
     families: list[Family],
     n_harmonics: int,
     slip: float,
+    settings: EnvelopeSettings,
 ) -> tuple[FloatArray, float]:
     """Return each family's score, harmonics and sidebands, crediting a line once.
 
-    ``floor`` is ``noise`` with the shaft's lines; both are lifted in place. Also
-    returns the highest score, before any crediting, of all but the ball and the cage.
+    ``floor`` is ``noise`` with the shaft's harmonics masked; both are raised in place.
+    Also returns the highest score seen of any family but the ball and the cage.
     """
     levels = np.zeros((len(families), 1 + 2 * n_harmonics))
-    rates, steadiest = np.zeros(len(families)), 0.0
-    unsettled = list(range(len(families)))
+    rates, periodic_score = np.zeros(len(families)), 0.0
+    remaining = list(range(len(families)))
     while True:
-        for index in unsettled:
+        for index in remaining:
             family = families[index]
             rates[index] = _measure_family(
                 power,
@@ -165,24 +166,28 @@ def _measure_families(
                 family.order * turns,
                 family.sideband_spacing * turns,
                 slip,
+                settings.half_weight_slip,
+                settings.min_weight,
                 levels[index],
             )
             if family.name not in ("ball", "cage"):
-                steadiest = max(steadiest, levels[index, 0])
-        # The strongest bearing defect keeps its lines; the others are measured anew
-        # without them, or its harmonics and sidebands would pass for theirs.
-        claimants = [
+                periodic_score = max(periodic_score, levels[index, 0])
+        # Mask the strongest bearing defect's harmonics and sidebands, and measure the
+        # other families again, so that they are not credited with its lines.
+        candidates = [
             index
-            for index in unsettled
+            for index in remaining
             if families[index].has_sidebands and not families[index].is_synchronous
         ]
-        strongest = max(claimants, key=lambda index: levels[index, 0], default=None)
-        if strongest is None or levels[strongest, 0] < STANDS_OUT:
-            return levels, steadiest
-        unsettled.remove(strongest)
+        strongest = max(candidates, key=lambda index: levels[index, 0], default=None)
+        if strongest is None or levels[strongest, 0] < settings.detection_threshold:
+            return levels, periodic_score
+        remaining.remove(strongest)
         spacing = families[strongest].sideband_spacing * turns
-        for under in floor, noise:
-            _claim_defect_lines(power, under, rates[strongest], spacing, n_harmonics)
+        for masked in floor, noise:
+            mask_defect_lines(
+                power, masked, rates[strongest], spacing, n_harmonics, settings
+            )
 
 
 @jit
@@ -192,27 +197,29 @@ def _measure_family(
     nominal: float,
     spacing: float,
     slip: float,
+    half_weight_slip: float,
+    min_weight: float,
     levels: FloatArray,
 ) -> float:
     """Fill ``levels`` with a mean over bands and rates, and return the likeliest rate.
 
-    Each weighs as the square of the product of its harmonics, and less the more slip
-    it needs. So a clear defect is read at its one band and rate, while in noise many
-    share the weight; the best alone would be the luckiest.
+    The weight of a band and rate is the squared product of its harmonics, reduced the
+    more slip it needs. A clear defect is thus read at its one band and rate. In noise
+    many share the weight, where a maximum would be biased upwards.
     """
     n_harmonics = len(levels) // 2
     # A step moves the highest harmonic by at most one point.
-    n_steps = int(slip * nominal * n_harmonics * DENSITY) + 1
+    n_steps = int(slip * nominal * n_harmonics * POINTS_PER_BIN) + 1
     odds = np.empty((2 * n_steps + 1, len(power)))
     best_odds, best_rate = 0.0, nominal
     for step in range(len(odds)):
         share = step / n_steps - 1
         rate = nominal * (1 + slip * share)
-        prior = 1 / math.sqrt(1 + (share / _USUAL_SLIP) ** 2)
+        prior = 1 / math.sqrt(1 + (share / half_weight_slip) ** 2)
         for band in range(len(power)):
             product = prior
             for harmonic in range(1, n_harmonics + 1):
-                product *= gain_at(power, floor, band, harmonic * rate)
+                product *= ratio_at(power, floor, band, harmonic * rate)
             odds[step, band] = product
             if product > best_odds:
                 best_odds, best_rate = product, rate
@@ -221,73 +228,19 @@ def _measure_family(
     for step in range(len(odds)):
         rate = nominal * (1 + slip * (step / n_steps - 1))
         for band in range(len(power)):
-            weight = (odds[step, band] / best_odds) ** 2 - _LEAST_WEIGHT
+            weight = (odds[step, band] / best_odds) ** 2 - min_weight
             if weight <= 0:
                 continue
             total += weight
             for harmonic in range(1, n_harmonics + 1):
                 line = harmonic * rate
-                level = weight * math.log10(gain_at(power, floor, band, line))
+                level = weight * math.log10(ratio_at(power, floor, band, line))
                 levels[0] += level / n_harmonics
                 levels[harmonic] += level
                 levels[n_harmonics + harmonic] += (weight / 2) * math.log10(
-                    gain_at(power, floor, band, line - spacing)
-                    * gain_at(power, floor, band, line + spacing)
+                    ratio_at(power, floor, band, line - spacing)
+                    * ratio_at(power, floor, band, line + spacing)
                 )
     for column in range(len(levels)):
         levels[column] *= 10 / total
     return best_rate
-
-
-@jit
-def _raise_floor(
-    floor: FloatArray, lines: FloatArray, heights: FloatArray, decay: float
-) -> None:
-    """Lift the floor to the outline of lines, with heights (n_lines, n_bands)."""
-    n_bands, n_points = floor.shape
-    for line in range(len(lines)):
-        centre, reach = point_at(lines[line]), 3 * DENSITY
-        for point in range(max(centre - reach, 0), min(centre + reach + 1, n_points)):
-            outline = math.exp(-decay * (point / DENSITY - lines[line]) ** 2)
-            for band in range(n_bands):
-                floor[band, point] = max(
-                    floor[band, point], heights[line, band] * outline
-                )
-
-
-def _shaft_floor(power: FloatArray, noise: FloatArray, turns: float) -> FloatArray:
-    """Return the floor, lifted at each shaft harmonic to the median of four around it.
-
-    Gears and looseness give whole rows of these. A defect line that falls on one is
-    evidence only so far as it stands above the rest of the row.
-    """
-    floor = noise.copy()
-    n_lines = int((power.shape[1] - 1) / DENSITY / (turns * (1 + _SPEED_ERROR)))
-    if turns < 2 or n_lines < 5:  # The row cannot be told from the floor.
-        return floor
-    harmonics = np.arange(1, n_lines + 1)
-    n_steps = int(_SPEED_ERROR * turns * n_lines * DENSITY) + 1
-    speeds = turns * (1 + np.arange(-n_steps, n_steps + 1) * (_SPEED_ERROR / n_steps))
-    points = (speeds[:, None] * harmonics * DENSITY + 0.5).astype(np.intp)
-    best = np.log1p(power[0, points] / floor[0, points]).sum(axis=1).argmax()
-
-    first = np.clip(harmonics - 3, 0, n_lines - 5)[:, None]
-    around = first + np.arange(4)
-    around += around >= harmonics[:, None] - 1
-    neighbours = np.sort(power.T[points[best][around]], axis=1)
-    heights = np.ascontiguousarray(neighbours[:, 1] + neighbours[:, 2]) / 2
-    _raise_floor(floor, speeds[best] * harmonics, heights, _STEADY_DECAY)
-    return floor
-
-
-def _claim_defect_lines(
-    power: FloatArray, floor: FloatArray, rate: float, spacing: float, n_sidebands: int
-) -> None:
-    """Lift the floor to each harmonic of a defect, and to each of its sidebands."""
-    last = (power.shape[1] - 1) / DENSITY
-    harmonics = rate * np.arange(1, last / max(rate, 1) + 1)
-    sidebands = spacing * np.arange(-n_sidebands, n_sidebands + 1)
-    lines = np.abs(harmonics[:, None] + sidebands).ravel()
-    lines = lines[lines < last]
-    heights = power.T[(lines * DENSITY + 0.5).astype(np.intp)]
-    _raise_floor(floor, lines, np.ascontiguousarray(heights), _DEFECT_DECAY)

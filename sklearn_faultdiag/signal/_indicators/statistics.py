@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._core.jit import jit
 from ..._core.validation import FloatArray
+from .._moments import kurtosis
 from .._sums import NEGLIGIBLE_POWER, SUMMING, centre, from_bits, to_bits, upper_angle
 
 SAMPLE_STATISTICS = (
@@ -43,7 +44,7 @@ SPECTRUM_STATISTICS = (
     "phase_range",
     "peak_frequency",
 )
-# Parts of a spectrum this far below its peak are rounding, and their phase arbitrary.
+# Bins this far below the highest are rounding error, and their phase is arbitrary.
 _ROUNDING = 1e-10
 
 
@@ -54,7 +55,7 @@ def sample_statistics(signals: FloatArray) -> tuple[FloatArray, FloatArray]:
     table = np.zeros((n_signals, len(SAMPLE_STATISTICS)))
     centred = np.empty((n_signals, n_times))
     for row in range(n_signals):
-        signal, deviations, out = signals[row], centred[row], table[row]
+        signal, deviations = signals[row], centred[row]
         mean, variance = centre(signal, deviations)
         mean_abs = mean_root = fourth = 0.0
         peak_bits = 0
@@ -67,13 +68,22 @@ def sample_statistics(signals: FloatArray) -> tuple[FloatArray, FloatArray]:
         peak = from_bits(peak_bits)
         mean_abs, mean_root = mean_abs / n_times, mean_root / n_times
         rms, fourth = math.sqrt(variance + mean * mean), fourth / n_times
-        out[0], out[1], out[2] = peak, mean, rms
-        out[3], out[4], out[5] = variance, math.sqrt(variance), fourth
-        if variance > NEGLIGIBLE_POWER:
-            out[7] = fourth / (variance * variance)
-        if rms * rms > NEGLIGIBLE_POWER:
-            out[6], out[8] = peak / rms, peak / mean_abs
-            out[9], out[10] = peak / (mean_root * mean_root), rms / mean_abs
+        is_silent = rms * rms <= NEGLIGIBLE_POWER
+        values = (
+            peak,
+            mean,
+            rms,
+            variance,
+            math.sqrt(variance),
+            fourth,
+            0.0 if is_silent else peak / rms,
+            kurtosis(variance, fourth),
+            0.0 if is_silent else peak / mean_abs,
+            0.0 if is_silent else peak / (mean_root * mean_root),
+            0.0 if is_silent else rms / mean_abs,
+        )
+        for column, value in enumerate(values):
+            table[row, column] = value
     return table, centred
 
 
@@ -101,7 +111,7 @@ def _spectrum_rows(
     """Fill both tables from spectra whose real and imaginary parts alternate."""
     n_bins, step = len(amplitudes), fs / n_times
     for row in range(len(spectra)):
-        parts, out = spectra[row, 2:], table[row]  # The bin at 0 Hz is left out.
+        parts = spectra[row, 2:]  # The bin at 0 Hz is left out.
         for i in range(n_bins):
             real, imag = parts[2 * i], parts[2 * i + 1]
             amplitudes[i] = math.sqrt(real * real + imag * imag) * (2 / n_times)
@@ -120,7 +130,7 @@ def _spectrum_rows(
         if energy < NEGLIGIBLE_POWER:
             continue
 
-        # Second moments are taken about the mean, where nothing cancels.
+        # A second pass about the means avoids subtracting nearly equal sums.
         mean, centroid = total / n_bins, power_moment / energy
         amplitude_spread = bin_spread = 0.0
         for i in range(n_bins):
@@ -131,19 +141,33 @@ def _spectrum_rows(
             peak_bin += 1
         variance = bin_spread / energy * step * step
         mean_square = variance + (centroid * step) ** 2
-        # The amplitudes are done with, so their memory takes the phases.
+        # The amplitudes are no longer needed, so their buffer is reused for the phases.
         mean_phase, min_phase, max_phase = _phase_statistics(
             parts, _ROUNDING * highest * n_times / 2, amplitudes[: (n_times - 1) // 2]
         )
 
-        out[0], out[1] = mean, amplitude_moment / total * step
-        out[3], out[4], out[5], out[6] = highest, mean_phase, energy, energy / n_bins
-        out[9] = math.sqrt(amplitude_spread / n_bins)
-        out[10], out[11], out[12] = max_phase, max_phase - min_phase, peak_bin * step
-        moments[row, 0] = out[2] = centroid * step
-        moments[row, 1], moments[row, 2] = mean_square, variance
-        moments[row, 3] = out[8] = math.sqrt(mean_square)
-        moments[row, 4] = out[7] = math.sqrt(variance)
+        values = (
+            mean,
+            amplitude_moment / total * step,
+            centroid * step,
+            highest,
+            mean_phase,
+            energy,
+            energy / n_bins,
+            math.sqrt(variance),
+            math.sqrt(mean_square),
+            math.sqrt(amplitude_spread / n_bins),
+            max_phase,
+            max_phase - min_phase,
+            peak_bin * step,
+        )
+        for column, value in enumerate(values):
+            table[row, column] = value
+        roots = math.sqrt(mean_square), math.sqrt(variance)
+        for column, value in enumerate(
+            (centroid * step, mean_square, variance, *roots)
+        ):
+            moments[row, column] = value
 
 
 @jit(fastmath=SUMMING)
@@ -151,7 +175,7 @@ def _phase_statistics(
     parts: FloatArray, rounding: float, phases: FloatArray
 ) -> tuple[float, float, float]:
     """Return the mean, least and greatest phase of the bins above rounding level."""
-    # Phases are stored plus 4, which makes them positive; 0 marks a bin left out.
+    # `to_bits` orders only positive floats, so 4 is added. 0 marks a bin left out.
     for i in range(len(phases)):
         real, imag = parts[2 * i], parts[2 * i + 1]
         phase = upper_angle(abs(imag), real)

@@ -1,0 +1,1 @@
+"""Entropies of a signal, one kind to a file."""
