@@ -215,11 +215,13 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
     def _fit(self, samples: Samples, settings: Settings) -> None:
         kernel = kernel_for(self, samples.X, samples.weights)
         model = solve(kernel, samples, settings)
-        model, self._kept_rows = keep_rows(model, samples, settings)
-        self._calibration = None
+        model, kept_rows = keep_rows(model, samples, settings)
+        calibration = None
         if gives_probabilities(self):
-            same_solver = settings._replace(solver=model.solver)
-            self._calibration = calibrate(kernel, samples, same_solver)
+            calibration = calibrate(
+                kernel, samples, settings._replace(solver=model.solver)
+            )
+        self._kept_rows, self._calibration = kept_rows, calibration
         self._store(model.with_feature_coef())
 
     @available_if(can_stream)
@@ -288,7 +290,7 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
             model, calibration = self._model, self._calibration
         else:
             if not is_first:
-                batch = self._kept_rows.before(batch, self._model)
+                batch = self._kept_rows.followed_by(batch, self._model)
             if np.count_nonzero(batch.weights) <= MAX_KEPT_ROWS:
                 return self._fit(batch.without_zero_weights(), settings)
             kernel = kernel_for(self, batch.X, batch.weights)

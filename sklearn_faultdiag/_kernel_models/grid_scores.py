@@ -66,8 +66,8 @@ def score_grid(
     n_splits = len(splits.tests)
     calibrates = cv is not None and scorer is not None and gives_probabilities(model)
     # Temperature, balanced class weights and gamma="scale" depend on the training rows,
-    # so they need a fit for each split. The default scheme is excused for gamma, and
-    # for class weights if each split leaves out under 1% of the rows on average.
+    # so they need a fit for each split. With cv=None, gamma comes from all rows,
+    # and so do class weights if a split leaves out under 1% of the rows on average.
     needs_refits = (
         calibrates
         or (

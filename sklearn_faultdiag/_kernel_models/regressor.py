@@ -171,12 +171,11 @@ class WaveletKELMRegressor(RegressorMixin, KernelEstimator):
             model = self._model
         else:
             if not is_first:
-                batch = self._kept_rows.before(batch, self._model)
+                batch = self._kept_rows.followed_by(batch, self._model)
             if np.count_nonzero(batch.weights) <= MAX_KEPT_ROWS:
                 return self._fit(batch.without_zero_weights(), settings)
-            model = start_low_rank(
-                kernel_for(self, batch.X, batch.weights), batch, settings
-            )
+            kernel = kernel_for(self, batch.X, batch.weights)
+            model = start_low_rank(kernel, batch, settings)
         self._store(add_batch(model, batch, settings))
         self._kept_rows = None
 

@@ -30,7 +30,7 @@ class KeptRows(NamedTuple):
     weights: FloatArray
     indices: Indices
 
-    def before(self, batch: Samples, model: KernelModel) -> Samples:
+    def followed_by(self, batch: Samples, model: KernelModel) -> Samples:
         """Give these rows followed by a batch."""
         return Samples(
             _stack_rows(model.support_vectors, self.other_rows, batch.X),
@@ -44,7 +44,10 @@ class KeptRows(NamedTuple):
 def keep_rows(
     model: KernelModel, samples: Samples, settings: Settings
 ) -> tuple[KernelModel, KeptRows | None]:
-    """Ready a model of ``samples`` for later batches: keep its sums, or else rows."""
+    """Prepare a model of ``samples`` for later batches: keep its sums, or else rows.
+
+    Its support is renumbered from positions in ``samples`` to positions in the stream.
+    """
     labels, weights, support = samples.labels, samples.weights, model.solution.support
     sums = model.solution.sums if len(labels) > MAX_KEPT_ROWS else None
     solution = model.solution._replace(support=samples.indices[support], sums=sums)
@@ -79,11 +82,8 @@ def add_batch(model: KernelModel, batch: Samples, settings: Settings) -> KernelM
     """Take new centres from a batch, add its rows to the sums, and solve again."""
     batch, kernel, old = batch.without_zero_weights(), model.kernel, model.solution.sums
     assert old is not None
-    X, rows, rng = (
-        batch.X,
-        np.arange(len(batch.y)),
-        make_generator(settings.random_state),
-    )
+    X, rows = batch.X, np.arange(len(batch.y))
+    rng = make_generator(settings.random_state)
     n_centers = settings.n_centers or nystroem.DEFAULT_CENTERS
     candidates = nystroem.sample_rows(batch.labels, rows, n_centers, rng)
     used, quota = model.n_support.astype(np.intp), -(-n_centers // batch.n_classes)

@@ -1,9 +1,10 @@
 import pickle
+from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_classification
@@ -11,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from sklearn_faultdiag import KPLSReducer, WaveletKELMClassifier, WaveletKELMRegressor
 from sklearn_faultdiag._kernel_models import RECORDS
+from sklearn_faultdiag._storage import archive
 
 X, y = make_classification(300, 80, n_informative=6, n_classes=3, random_state=0)
 MODELS = [
@@ -78,3 +80,21 @@ def test_a_failed_fit_is_not_saved_as_a_model():
         model.fit(X, 0 * y)
     with pytest.raises(NotFittedError):
         pickle.loads(pickle.dumps(model)).predict(X)
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_format_1_estimators_keep_their_outputs_and_learn_on(saved_again, tmp_path):
+    # Version 0.1.0 wrote this file: each estimator with its outputs on X, before and
+    # after partial_fit(X, y). Never write it again.
+    kept = archive.load(Path(__file__).with_name("format1_estimators.npz"), dict)
+    if saved_again:
+        archive.save(tmp_path / "model", kept)
+        kept = archive.load(tmp_path / "model", dict)
+    assert len(kept["cases"]) == 8
+    for name, (model, before, after) in kept["cases"].items():
+        assert_allclose(outputs(model, kept["X"]), before, atol=1e-5, err_msg=name)
+        if after is not None:
+            model.partial_fit(kept["X"], kept["y"])
+            # The active set is solved only to a tolerance.
+            atol = 0.05 if name == "active_set" else 1e-5
+            assert_allclose(outputs(model, kept["X"]), after, atol=atol, err_msg=name)

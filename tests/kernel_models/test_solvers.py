@@ -1,8 +1,14 @@
+import itertools
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 from sklearn.datasets import make_moons
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.svm import SVC, LinearSVC
@@ -14,6 +20,7 @@ from sklearn_faultdiag import (
     WaveletKELMClassifier,
     WaveletKELMRegressor,
 )
+from sklearn_faultdiag._kernel_models.calibration import fit_inverse_temperature
 from sklearn_faultdiag._kernel_models.solvers import active_set, cholesky, exact
 from sklearn_faultdiag.kernels import wavelet_kernel
 
@@ -34,6 +41,53 @@ def test_cholesky_equals_a_dense_solve(n, n_sides, use_threads):
         solutions = cholesky.solve_definite(matrix, ridge, sides)
         assert cholesky.solve_definite(-matrix, 0 * ridge, sides) is None
     assert_allclose(solutions @ (matrix + np.diag(ridge)), sides, atol=1e-9)
+
+
+@given(st.lists(st.integers(0, 9), min_size=3, max_size=6), st.booleans())
+def test_pairs_of_any_sizes_equal_dense_solves(sizes, intercept):
+    sizes = np.array([*sizes, 1])
+    # A class of size zero has one row, of weight zero.
+    y = np.repeat(np.arange(len(sizes)), np.maximum(sizes, 1))
+    X, kept = np.random.default_rng(len(y)).normal(size=(len(y), 3)), sizes[y] > 0
+    model = WaveletKELMClassifier(
+        5, 2, fit_intercept=intercept, decision_function_shape="ovo"
+    )
+    margins, K = model.fit(X, y, kept).decision_function(X), naive.wavelet(X, X, 2)
+    assert np.isfinite(margins).all()
+    for column, pair in enumerate(itertools.combinations(range(len(sizes)), 2)):
+        if len(rows := np.flatnonzero(np.isin(y, pair) & kept)):
+            A = K[np.ix_(rows, rows)] + np.eye(len(rows)) / 5
+            for_ones, targets = (
+                np.linalg.inv(A).sum(axis=0),
+                2 * (y[rows] == pair[0]) - 1,
+            )
+            offset = intercept * (for_ones @ targets) / for_ones.sum()
+            expected = K[:, rows] @ np.linalg.solve(A, targets - offset) + offset
+            assert_allclose(margins[:, column], expected, atol=1e-10)
+
+
+def test_lapack_is_reached_from_cached_code_and_without_the_compiler():
+    script = """if True:
+        import numpy as np
+        from sklearn_faultdiag._kernel_models.solvers.cholesky import factorize
+        A = np.array([[4.0, 2.0], [2.0, 10.0]])
+        assert factorize(A, np.zeros(2)) and A[0, 1] == 1 and A[1, 1] == 3
+        assert not hasattr(factorize, "stats") or factorize.stats.cache_hits
+    """
+    assert cholesky.factorize(np.eye(2), np.zeros(2))
+    for setting in {}, {"NUMBA_DISABLE_JIT": "1"}:
+        subprocess.run(
+            [sys.executable, "-c", script], env=os.environ | setting, check=True
+        )
+
+
+@pytest.mark.parametrize("factor", [0.3, 3])
+def test_the_temperature_that_drew_the_labels_is_found(factor):
+    rng = np.random.default_rng(0)
+    scores, weights = rng.normal(size=(20_000, 4)), rng.uniform(0.5, 2, 20_000)
+    labels = rng.multinomial(1, softmax(factor * scores, axis=1)).argmax(axis=1)
+    found = fit_inverse_temperature(scores, labels, weights)
+    assert found == pytest.approx(factor, rel=0.05)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

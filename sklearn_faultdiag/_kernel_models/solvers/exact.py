@@ -177,8 +177,8 @@ def _solve_pairs(
 ) -> None:
     """Do as `solve_exact` for one class against each later one; skip failures.
 
-    A pair's matrix has the Cholesky factor [[U1, B], [0, U2]]. U1 depends on the first
-    class alone, so it is found once, and so is B for all later classes together.
+    A pair's matrix A has the Cholesky factor [[U1, B], [0, U2]]. U1 depends on the
+    first class alone, so it is found once, and so is B for all later classes together.
     """
     n_classes, start1, stop1 = len(starts) - 1, starts[first], starts[first + 1]
     top = _upper_rows(gram, ridge, start1, stop1, len(gram))
@@ -186,7 +186,7 @@ def _solve_pairs(
     if not factorize(U1, floors[start1:stop1]):
         return
     solve_columns(U1, top[:, stop1 - start1 :])
-    # The right-hand sides are ones and the targets, which are +1 in the first class.
+    # Forward substitution of ones, which in this class are also the targets t.
     ones1 = np.ones(stop1 - start1)
     solve_vector(U1, ones1, True)
 
@@ -208,6 +208,7 @@ def _solve_pairs(
         offset = offset if fit_intercept else 0.0
         intercept[first * (2 * n_classes - first - 3) // 2 + second - 1] = offset
 
+        # Back substitution of t - intercept, in place in the pairwise layout.
         coef1, coef2 = coef[second - 1][start1:stop1], coef[first][start2:stop2]
         for i in range(len(coef1)):
             coef1[i] = (1 - offset) * ones1[i]
