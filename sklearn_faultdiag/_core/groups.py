@@ -9,7 +9,7 @@ from .validation import Indices
 
 
 def encode(name: str, labels: ArrayLike) -> tuple[NDArray[Any], Indices]:
-    """Return the distinct labels, sorted, and the place of each row's among them."""
+    """Return the distinct labels, sorted, and each row's index into them."""
     array = np.asarray(labels)
     if array.ndim != 1 or array.size == 0:
         raise ValueError(f"{name} must have shape (n_windows,); got {array.shape}.")

@@ -15,7 +15,7 @@ def check_memory(n_bytes: float, job: str, remedy: str) -> None:
 
     The message is "``job`` needs about ... GB of memory, and ... ``remedy``".
     """
-    # Small jobs are spared the reading of the limits.
+    # Reading the limits would slow a small job.
     if n_bytes > 2**26 and n_bytes > 0.8 * (total := _total_bytes()):
         raise MemoryError(
             f"{job} needs about {n_bytes / 1e9:,.1f} GB of memory, and this machine "

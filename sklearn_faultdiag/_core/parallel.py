@@ -1,4 +1,4 @@
-"""The one map over rows: in chunks, on any joblib backend, with progress."""
+"""Mapping a function over rows: in chunks, on any joblib backend, with progress."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any

@@ -66,7 +66,7 @@ def check_flag(name: str, value: Any) -> bool:
 
 
 def check_workers(n_jobs: Any, verbose: Any) -> None:
-    """Check the two options of a parallel map, which a small input never reaches."""
+    """Check ``n_jobs`` and ``verbose``, which joblib never sees for a small input."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(
             f"n_jobs must be None, a count, or -1 for all cores; got {n_jobs!r}."
@@ -136,9 +136,9 @@ def check_signal(x: ArrayLike, *, name: str = "x", batch: bool = False) -> Float
 
 
 def as_kernel_input(values: ArrayLike) -> FloatArray:
-    """Give the one array type that kernels are compiled for.
+    """Give a writable, aligned, C-ordered float64 array, for compiled functions.
 
-    numba would compile a kernel again for a read-only, strided or unaligned array.
+    numba would compile each again for a read-only, strided or unaligned array.
     """
     array = np.ascontiguousarray(values, dtype=np.float64)
     return array if array.flags.writeable and array.flags.aligned else array.copy()

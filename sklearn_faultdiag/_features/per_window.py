@@ -22,7 +22,7 @@ from .._core.validation import FloatArray
 from .._core.window_transformer import WindowTransformer, validate_windows
 from .._decomposition.base import Decomposer
 
-# A decomposer multiplies its input several times over, and is far slower per sample.
+# Smaller chunks for a decomposer: it is slow, and its output is many times its input.
 _CHUNK_SAMPLES, _DECOMPOSER_CHUNK_SAMPLES = 2**19, 2**16
 
 
@@ -184,7 +184,7 @@ class PerWindow(TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"memory must be a folder, a joblib.Memory or None; got {location!r}."
             )
-        key = joblib.hash((self.window_shape_, _identity(self.transformer_)))
+        key = joblib.hash((self.window_shape_, _cache_key(self.transformer_)))
         release = f"sklearn_faultdiag-{sklearn_faultdiag.__version__}"
         return Path(location).expanduser() / release / key
 
@@ -234,11 +234,11 @@ def _fit_to_shape(step: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
         return np.shape(step.fit_transform(row))[1:]
 
 
-def _identity(step: Any) -> Any:
+def _cache_key(step: Any) -> Any:
     """Gather all that decides a fitted step's output, for hashing."""
     if (children := _children(step)) is not None:
         weights = getattr(step, "transformer_weights", None)
-        return type(step), weights, [(n, _identity(child)) for n, child in children]
+        return type(step), weights, [(n, _cache_key(child)) for n, child in children]
     if not isinstance(step, BaseEstimator):
         if inspect.isfunction(step):
             raise ValueError(
@@ -247,7 +247,7 @@ def _identity(step: Any) -> Any:
             )
         return step
     state = {
-        name: _identity(value)
+        name: _cache_key(value)
         for name, value in vars(step).items()
         if name not in ("n_jobs", "verbose", "_sklearn_output_config")
     }

@@ -1,4 +1,4 @@
-"""Folds that keep the windows of a recording from vouching for each other."""
+"""Folds in which no window is tested on a model trained on its neighbours."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -18,14 +18,14 @@ class TooFewWindowsError(ValueError):
 
 
 class Folds(NamedTuple):
-    """The splits of a data set, and what they are evidence of.
+    """The splits of a data set, and how its rows were held out.
 
     Attributes
     ----------
     splits : list of (train, test)
         Indices of rows, in rising order. No row is tested twice.
     groups : ndarray of shape (n_rows,)
-        The groups, with the copies of a recording under the first of their names.
+        The groups, with duplicate recordings under the first of their names.
     in_time_blocks : ndarray of bool, of shape (n_rows,)
         The rows whose class has a single recording, so that it is split in time.
     """
@@ -44,7 +44,7 @@ class RecordingSplit(BaseCrossValidator):
 
     A class with a single group cannot be held out. It is cut into blocks of time
     with a gap between training and test, which is weaker evidence. Its rows must be
-    in order of time, and any copy of it, in its group or another, is left out.
+    in order of time, and any duplicate of it, in any group, is left out.
 
     Parameters
     ----------
@@ -128,70 +128,72 @@ def plan_folds(X: Any, y: Any, groups: Any, n_splits: int = 5, gap: int = 1) -> 
     check_consistent_length(X, y, groups)
     names, name_of = encode("groups", groups)
     classes, class_of = _strata(y, len(name_of))
-    values = _numbers(X, len(name_of))
-    source_of = merge_copies(values, name_of)[name_of]
+    values = _as_numbers(X, len(name_of))
+    group_of = merge_copies(values, name_of)[name_of]
 
-    # A source is a group with its copies. If it is a machine, it has several classes.
-    pairs = np.unique(source_of * len(classes) + class_of)
-    n_sources = np.bincount(pairs % len(classes))
-    n_splits = int(n_sources[n_sources > 1].min(initial=n_splits))
+    # Count each class's groups, duplicates as one. A group may hold several classes.
+    pairs = np.unique(group_of * len(classes) + class_of)
+    n_groups = np.bincount(pairs % len(classes))
+    n_splits = int(n_groups[n_groups > 1].min(initial=n_splits))
 
-    timelines = []
-    for lone in np.flatnonzero(n_sources == 1):
-        in_class = class_of == lone
-        in_source = source_of == source_of[in_class][0]
-        if _share_samples(values, in_class, in_source & ~in_class):
+    # A class with one group is split in time: list its rows, and the gap that it needs.
+    time_series = []
+    for label in np.flatnonzero(n_groups == 1):
+        in_class = class_of == label
+        in_group = group_of == group_of[in_class][0]
+        if _share_samples(values, in_class, in_group & ~in_class):
             raise ValueError(
-                f"The groups {names[np.unique(name_of[in_source])].tolist()} hold the "
+                f"The groups {names[np.unique(name_of[in_group])].tolist()} hold the "
                 "same recording under different labels, and it is the only one of "
-                f"class {classes[lone]!r}. Remove the wrong one."
+                f"class {classes[label]!r}. Remove the wrong one."
             )
-        longest_copy = np.bincount(name_of[in_class]).argmax()
-        rows = np.flatnonzero(in_class & (name_of == longest_copy))
+        longest = np.bincount(name_of[in_class]).argmax()
+        rows = np.flatnonzero(in_class & (name_of == longest))
         n_overlapping = count_overlapping(values, rows)
         rows, margin = drop_repeats(values, rows, n_overlapping), gap + n_overlapping
-        n_splits = _most_blocks(n_splits, len(rows), margin, classes[lone])
-        timelines.append((rows, margin))
+        n_splits = _count_blocks(n_splits, len(rows), margin, classes[label])
+        time_series.append((rows, margin))
 
-    in_time_blocks = n_sources[class_of] == 1
+    in_time_blocks = n_groups[class_of] == 1
     fold_of = np.full(len(class_of), -1)
     if (whole := ~in_time_blocks).any():
-        fold_of[whole] = _deal(source_of[whole], class_of[whole], n_splits)
+        fold_of[whole] = _assign_folds(group_of[whole], class_of[whole], n_splits)
     splits = [
-        _split(fold, n_splits, fold_of, timelines)
+        _build_split(fold, n_splits, fold_of, time_series)
         for fold in range(max(n_splits, fold_of.max() + 1))
     ]
-    return Folds(splits, names[source_of], in_time_blocks)
+    return Folds(splits, names[group_of], in_time_blocks)
 
 
-def _deal(source_of: Indices, class_of: Indices, n_splits: int) -> Indices:
-    """Give each row a fold, dealing out whole sources evenly within each class.
+def _assign_folds(group_of: Indices, class_of: Indices, n_splits: int) -> Indices:
+    """Give each row a fold, spreading each class's groups evenly over the folds.
 
-    Every class is dealt from the first fold on, longest first, so that its share of
-    the training rows moves as little as it can. `StratifiedGroupKFold` evens out the
-    folds' sizes instead: the class most tested is then the least trained, and labels
-    without information score below chance.
+    Each class gives its longest group to the first fold, its next to the second, and
+    so on, so that the class proportions in training vary little. `StratifiedGroupKFold`
+    evens out the folds' sizes instead: the class most tested is then the least
+    trained, and labels without information score below chance.
     """
-    source_of = np.unique(source_of, return_inverse=True)[1]
-    rows = rows_by_group(source_of)
-    held = [np.unique(class_of[source_rows]) for source_rows in rows]
-    n_sources = np.bincount(np.concatenate(held))
-    dealt = np.zeros((n_splits, len(n_sources)), np.intp)
+    group_of = np.unique(group_of, return_inverse=True)[1]
+    rows = rows_by_group(group_of)
+    classes_in = [np.unique(class_of[group_rows]) for group_rows in rows]
+    n_groups = np.bincount(np.concatenate(classes_in))
+    assigned = np.zeros((n_splits, len(n_groups)), np.intp)
     fold_of = np.empty(len(rows), np.intp)
-    for source in sorted(
-        range(len(rows)), key=lambda k: (-len(held[k]), -len(rows[k]))
+    for group in sorted(
+        range(len(rows)), key=lambda k: (-len(classes_in[k]), -len(rows[k]))
     ):
-        classes = held[source]
-        # A fold that took the last source of a class could not train on it.
-        barred = (dealt[:, classes] + 1 == n_sources[classes]).any(axis=1)
-        if barred.all():
-            dealt, barred = np.pad(dealt, [(0, 1), (0, 0)]), np.append(barred, False)
-        fold_of[source] = np.where(barred, np.inf, dealt[:, classes].sum(1)).argmin()
-        dealt[fold_of[source], classes] += 1
-    return fold_of[source_of]
+        classes = classes_in[group]
+        # A fold that took every group of a class could not train on it.
+        full = (assigned[:, classes] + 1 == n_groups[classes]).any(axis=1)
+        if full.all():
+            assigned, full = np.pad(assigned, [(0, 1), (0, 0)]), np.append(full, False)
+        fold_of[group] = np.where(full, np.inf, assigned[:, classes].sum(1)).argmin()
+        assigned[fold_of[group], classes] += 1
+    return fold_of[group_of]
 
 
 def _strata(y: Any, n_rows: int) -> tuple[list[Any], Indices]:
+    """Encode the classes; a continuous target, or none, is a single class."""
     target = np.asarray(y)
     if target.shape == (n_rows, 1):
         target = target.ravel()
@@ -203,8 +205,8 @@ def _strata(y: Any, n_rows: int) -> tuple[list[Any], Indices]:
     return classes.tolist(), class_of
 
 
-def _numbers(X: Any, n_rows: int) -> NDArray[Any]:
-    """Return X as numbers to search for copies, or else a blank column."""
+def _as_numbers(X: Any, n_rows: int) -> NDArray[Any]:
+    """Return X as numbers to search for duplicates, or else a blank column."""
     values = np.asarray(X)
     if values.ndim > 1 and values.size and values.dtype.kind in "biuf":
         return values
@@ -214,13 +216,14 @@ def _numbers(X: Any, n_rows: int) -> NDArray[Any]:
 def _share_samples(
     X: NDArray[Any], first: NDArray[np.bool_], second: NDArray[np.bool_]
 ) -> bool:
+    """Tell whether two sets of rows hold the same recording."""
     if not second.any():
         return False
     both = first | second
     return not merge_copies(X[both], second[both].astype(np.intp)).any()
 
 
-def _most_blocks(limit: int, n_rows: int, margin: int, label: Any) -> int:
+def _count_blocks(limit: int, n_rows: int, margin: int, label: Any) -> int:
     """Count the blocks of a recording such that each leaves rows to train on."""
     if n_rows < 2 * margin + 2:
         raise TooFewWindowsError(
@@ -233,11 +236,12 @@ def _most_blocks(limit: int, n_rows: int, margin: int, label: Any) -> int:
     return n_blocks if n_rows - 2 * margin > -(-n_rows // 3) else 2
 
 
-def _split(
-    fold: int, n_blocks: int, fold_of: Indices, timelines: list[tuple[Indices, int]]
+def _build_split(
+    fold: int, n_blocks: int, fold_of: Indices, time_series: list[tuple[Indices, int]]
 ) -> tuple[Indices, Indices]:
+    """Join a fold's whole groups with its block of each class split in time."""
     train, test = (fold_of >= 0) & (fold_of != fold), fold_of == fold
-    for rows, margin in timelines:
+    for rows, margin in time_series:
         start, stop = len(rows) * fold // n_blocks, len(rows) * (fold + 1) // n_blocks
         test[rows[start:stop]] = True
         train[rows[: max(start - margin, 0)]] = train[rows[stop + margin :]] = True

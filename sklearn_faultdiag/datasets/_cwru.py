@@ -47,11 +47,11 @@ class _File(NamedTuple):
 
     @property
     def bearing(self) -> str:
-        # One damaged bearing served at every load, rate and position.
+        # The same damaged bearing was used at every load, rate and position.
         return f"{self.faulty_end}_{self.fault}" if self.faulty_end else self.fault
 
     @property
-    def placed_fault(self) -> str:
+    def fault_and_position(self) -> str:
         return f"{self.fault}@{self.position}" if self.position else self.fault
 
 
@@ -228,12 +228,12 @@ def _select(
 
 
 def _names(file: _File) -> set[str]:
-    """List what selects a file: one position of each fault goes without saying."""
+    """List the names that select a file; the usual position may be left out."""
     if file.bearing == "FE_OR014" or (file.bearing == "FE_OR021" and file.load > 0):
         usual = file.position == 3  # At 6 o'clock they were recorded only unloaded.
     else:
         usual = file.position in (0, 6)
-    return {file.placed_fault, file.fault} if usual else {file.placed_fault}
+    return {file.fault_and_position, file.fault} if usual else {file.fault_and_position}
 
 
 def _check_channels(files: list[_File], channels: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Cross-validation by recording, with a baseline and an honest interval."""
+"""Cross-validation by recording, with a baseline and a confidence interval."""
 
 import re
 from collections.abc import Mapping
@@ -116,20 +116,22 @@ def evaluate(
     right = predicted == labels[tested]
     recall = confusion.diagonal() / confusion.sum(axis=1)
     sizes = np.unique(folds.groups[tested], return_counts=True)[1]
-    lone = classes[np.unique(class_of[folds.in_time_blocks])].tolist()
-    kinds = {0: "held-out recordings", len(classes): "time blocks"}
+    time_block_classes = classes[np.unique(class_of[folds.in_time_blocks])].tolist()
+    evidence = {0: "held-out recordings", len(classes): "time blocks"}
     return Evaluation(
         accuracy=float(right.mean()),
-        interval=_interval(float(right.mean()), sizes),
+        interval=_confidence_interval(float(right.mean()), sizes),
         baseline_accuracy=float(np.mean(baseline[order] == class_of[tested])),
         chance=float(confusion.sum(axis=1).max() / len(tested)),
         recall=dict(zip(classes.tolist(), recall.tolist(), strict=True)),
         classes=classes,
         confusion_matrix=confusion,
-        by_condition={} if by is None else _mean_by(by[0], by[1][tested], right),
-        evidence=kinds.get(len(lone), "mixed"),
-        time_block_classes=lone,
-        duplicates=_list_copies(np.asarray(groups), folds.groups),
+        by_condition={}
+        if by is None
+        else _accuracy_by_condition(by[0], by[1][tested], right),
+        evidence=evidence.get(len(time_block_classes), "mixed"),
+        time_block_classes=time_block_classes,
+        duplicates=_list_duplicates(np.asarray(groups), folds.groups),
         n_recordings=len(sizes),
         n_splits=len(folds.splits),
         tested=tested,
@@ -199,7 +201,7 @@ def _predict_baseline(
     for train, test in splits:
         spread = features[train].std(axis=0)
         scaled = features / np.where(spread > 1e-9, spread, 1)
-        # No more voters than the smallest class can muster.
+        # Use no more neighbours than the smallest class has rows, or it could not win.
         sizes = np.unique(class_of[train], return_counts=True)[1]
         ranks = np.arange(1, min(_BASELINE_NEIGHBOURS, sizes.min()) + 1)
         votes = class_of[train][KDTree(scaled[train]).query(scaled[test], ranks)[1]]
@@ -209,11 +211,14 @@ def _predict_baseline(
 
 
 def _log_rms_and_kurtosis(windows: FloatArray) -> FloatArray:
-    squares = np.square(windows - windows.mean(axis=-1, keepdims=True))
-    moments = [squares.mean(axis=-1), np.vecdot(squares, squares) / windows.shape[-1]]
-    log_second, log_fourth = np.log(np.maximum(moments, np.finfo(float).tiny))
-    log_kurtosis = np.where(moments[1] > 0, log_fourth - 2 * log_second, 0)
-    return np.stack([log_second / 2, log_kurtosis], axis=-1).reshape(len(windows), -1)
+    # Imported late: it loads numba, which `RecordingSplit` does not need.
+    from ..signal._moments import even_moments, kurtosis
+
+    second, fourth = even_moments(windows - windows.mean(axis=-1, keepdims=True))
+    rms = np.sqrt(np.maximum(second, np.finfo(float).tiny))
+    # Only a silent window has a kurtosis below 1.
+    features = np.stack([rms, np.maximum(kurtosis(second, fourth), 1)], axis=-1)
+    return np.log(features).reshape(len(windows), -1)
 
 
 def _count_confusions(
@@ -228,13 +233,13 @@ def _count_confusions(
     return np.bincount(pairs, minlength=len(classes) ** 2).reshape(len(classes), -1)
 
 
-def _interval(accuracy: float, sizes: Indices) -> tuple[float, float]:
+def _confidence_interval(accuracy: float, sizes: Indices) -> tuple[float, float]:
     """Give Clopper and Pearson's 95% interval, with a recording as one trial.
 
     That is the worst case, in which a recording's windows are all right or all
     wrong. Unlike a bootstrap it does not shrink to a point when all are right.
     """
-    n_trials = sizes.sum() ** 2 / np.sum(sizes**2)  # Fewer if unequal (Kish).
+    n_trials = sizes.sum() ** 2 / np.sum(sizes**2)  # Kish's effective sample size.
     right, wrong = accuracy * n_trials, (1 - accuracy) * n_trials
     return (
         float(betaincinv(right, wrong + 1, 0.025)) if right else 0.0,
@@ -242,7 +247,7 @@ def _interval(accuracy: float, sizes: Indices) -> tuple[float, float]:
     )
 
 
-def _mean_by(
+def _accuracy_by_condition(
     keys: NDArray[Any], key_of: Indices, right: NDArray[np.bool_]
 ) -> dict[Any, float]:
     counts = np.bincount(key_of)
@@ -251,11 +256,11 @@ def _mean_by(
     means = dict(zip(keys[present].tolist(), shares.tolist(), strict=True))
     if keys.dtype.kind != "U":
         return means
-    # "800 rpm" comes before "1000 rpm".
+    # Natural order: "800 rpm" comes before "1000 rpm".
     order = sorted(means, key=lambda k: re.sub(r"\d+", lambda n: n[0].zfill(20), k))
     return {key: means[key] for key in order}
 
 
-def _list_copies(names: NDArray[Any], merged: NDArray[Any]) -> list[list[Any]]:
+def _list_duplicates(names: NDArray[Any], merged: NDArray[Any]) -> list[list[Any]]:
     originals = np.unique(merged[names != merged])
     return [np.unique(names[merged == name]).tolist() for name in originals]

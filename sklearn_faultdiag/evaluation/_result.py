@@ -40,7 +40,7 @@ class Evaluation:
     n_recordings, n_splits : int
         The numbers of distinct groups and of folds.
     tested : ndarray of shape (n_tested,)
-        The rows tested: all but the copies of a recording that was split in time.
+        The rows tested: all but the duplicates of a recording that was split in time.
     predictions : ndarray of shape (n_tested,)
         The label that each of those rows got while held out.
     """
@@ -76,8 +76,8 @@ class Evaluation:
             "Evidence": self.describe_evidence(),
         }
         if self.duplicates:
-            copies = (" = ".join(map(str, names)) for names in self.duplicates)
-            summary["Copies"] = f"counted as one recording: {'; '.join(copies)}"
+            duplicates = (" = ".join(map(str, names)) for names in self.duplicates)
+            summary["Copies"] = f"counted as one recording: {'; '.join(duplicates)}"
         lines = [
             textwrap.fill(f"{title:<10}{text}", 80, subsequent_indent=" " * 10)
             for title, text in summary.items()
@@ -99,8 +99,8 @@ class Evaluation:
         if not self.time_block_classes:
             return f"held-out recordings, in {self.n_splits} folds"
         if self.evidence == "mixed":
-            lone = ", ".join(map(str, self.time_block_classes))
-            kind = f"held-out recordings, but time blocks for {lone}"
+            names = ", ".join(map(str, self.time_block_classes))
+            kind = f"held-out recordings, but time blocks for {names}"
         else:
             kind = "time blocks"
         return (
