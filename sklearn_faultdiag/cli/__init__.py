@@ -25,7 +25,7 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. The exit status is 0, 1 for a bad file, or 2 for bad arguments."""
+    """Run a command. Its status is 1 for a bad file, and 2 for bad arguments."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
@@ -36,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 1
         except USER_ERRORS as error:
-            say(f"error: {describe_error(error)}")
+            for line in getattr(error, "lines", [describe_error(error)]):
+                say(f"error: {line}")
             return 1
         except KeyboardInterrupt:
             say("interrupted")

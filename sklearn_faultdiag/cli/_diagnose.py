@@ -1,21 +1,29 @@
 """``faultdiag diagnose``: a verdict on each file."""
 
+import contextlib
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from typing import Any
 
 from .. import workflow
 from . import _options
-from ._terminal import USER_ERRORS, describe_error, progress, say, show, show_json
+from ._terminal import USER_ERRORS, describe_error, json_list, progress, say, show
 
 SUMMARY = 'give a verdict on each file, or "unknown"'
 _FIELDS = "verdict", "reason", "nearest", "agreement", "novelty", "n_windows"
+_NOT_HEALTHY = 3
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.add_argument("model", help="a file written by train")
-    parser.add_argument("files", nargs="+", metavar="file", help="the recordings")
+    parser.add_argument(
+        "files", nargs="+", metavar="file", help="recordings, or folders of them"
+    )
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help="exit with status 3 if any verdict is not the healthy class",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
     _options.add_report_option(parser)
     _options.add_reading_options(parser)
@@ -23,7 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    """Judge every file that can be read; the status says whether all could."""
+    """Judge every file that can be read; print each verdict as it is reached."""
+    from dataclasses import replace
+
     import numpy as np
 
     from ..workflow._model import MAX_DRAWN_FILES
@@ -32,20 +42,31 @@ def run(arguments: Namespace) -> int:
     if arguments.rpm and not arguments.fault_orders:
         say("warning: --rpm has no effect without --fault-orders or --bearing.")
     model = workflow.Model.load(arguments.model)
-    entries, texts, errors = [], [], {}
+    healthy = model.diagnoser.healthy_class_ if arguments.check else None
+    if arguments.check and healthy is None:
+        raise ValueError(
+            f"--check needs a healthy class, and none of {model.classes} is known as "
+            "one. Name its folder 'healthy' and train again."
+        )
+    files, errors = _options.list_files(arguments.files), {}
     diagnoses: list[Any] = []
     inspections: list[Any] = []
-    try:
-        for file in progress(arguments.files, "Diagnosing", "file"):
+    with json_list() if arguments.json else contextlib.nullcontext() as append:
+        for file in progress(files, "Diagnosing", "file"):
             try:
                 diagnosis, inspection = _judge(file, model, arguments)
             except USER_ERRORS as error:
                 errors[file] = describe_error(error)
-                entries.append({"file": file, "verdict": None, "error": errors[file]})
+                say(f"error: {errors[file]}")
+                if append:
+                    append({"file": file, "verdict": None, "error": errors[file]})
                 continue
-            entries.append(_as_json(file, diagnosis, inspection))
-            lines = inspection.describe_lines() if inspection else []
-            texts.append("\n  ".join([str(diagnosis), *lines]))
+            if append:
+                append(_as_json(file, diagnosis, inspection))
+            else:
+                lines = inspection.describe_lines() if inspection else []
+                names = [diagnosis.file, *model.classes]
+                show("\n  ".join([str(diagnosis), *lines]), names=names)
             # Samples are kept only for the files that a report will draw.
             if not (arguments.report and len(diagnoses) < MAX_DRAWN_FILES):
                 diagnosis = replace(diagnosis, sample=None)
@@ -54,18 +75,13 @@ def run(arguments: Namespace) -> int:
                 )
             diagnoses.append(diagnosis)
             inspections += [inspection] if inspection else []
-    finally:  # Ctrl-C loses no verdict that was already reached.
-        if arguments.json:
-            show_json(entries)
-        elif texts:
-            show("\n".join(texts))
-        for message in errors.values():
-            say(f"error: {message}")
     if arguments.report:
         workflow.write_diagnosis_report(
             arguments.report, model, diagnoses, inspections=inspections, errors=errors
         )
         say(f"wrote the report to {arguments.report}")
+    if arguments.check and any(d.verdict != healthy for d in diagnoses):
+        return _NOT_HEALTHY
     return 1 if errors else 0
 
 

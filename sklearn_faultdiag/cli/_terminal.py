@@ -1,30 +1,73 @@
 """Results go to standard output; all else goes to standard error."""
 
+import contextlib
 import json
-import re
 import sys
-from collections.abc import Iterable
-from typing import Any
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TextIO
+
+from .._core.files import one_line
 
 USER_ERRORS = (ValueError, OSError, ImportError, MemoryError)
+_MAX_NAMED = 10
 
 
-def show(text: object = "", file: Any = None) -> None:
-    """Print a result. Names from files can neither steer nor break the terminal."""
-    file = file or sys.stdout
-    safe = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", str(text))
-    encoding = file.encoding or "utf-8"
-    print(safe.encode(encoding, "backslashreplace").decode(encoding), file=file)
+def show(text: object = "", *, names: Iterable[str] = ()) -> None:
+    """Print a result of one or more lines at once.
+
+    ``names`` are the paths and other names in it, whose own newlines end no line.
+    """
+    text = str(text)
+    for name in names:
+        text = text.replace(name, one_line(name))
+    _print("\n".join(map(one_line, text.split("\n"))), sys.stdout)
 
 
 def show_json(value: Any) -> None:
     """Print a result for a program."""
-    print(json.dumps(value, indent=2, allow_nan=False))
+    _print(json.dumps(value, indent=2, allow_nan=False), sys.stdout)
+
+
+@contextlib.contextmanager
+def json_list() -> Iterator[Callable[[Any], None]]:
+    """Print a JSON list item by item, and close it even after Ctrl-C."""
+    opening = "["
+
+    def append(item: Any) -> None:
+        nonlocal opening
+        text = textwrap.indent(json.dumps(item, indent=2, allow_nan=False), "  ")
+        _print(f"{opening}{text[1:]}", sys.stdout)
+        opening = ","
+
+    try:
+        yield append
+    finally:
+        _print("[]" if opening == "[" else "]", sys.stdout)
 
 
 def say(text: str) -> None:
-    """Print a message that is not a result."""
-    show(f"faultdiag: {text}", sys.stderr)
+    """Print one line that is not a result."""
+    _print(f"faultdiag: {one_line(text)}", sys.stderr)
+
+
+def _print(text: str, file: TextIO) -> None:
+    encoding = file.encoding or "utf-8"
+    text = text.encode(encoding, "backslashreplace").decode(encoding)
+    if wants_progress():
+        from tqdm import tqdm
+
+        tqdm.write(text, file)  # It keeps a progress bar below the text.
+    else:
+        print(text, file=file)
+    file.flush()
+
+
+def name_some(names: list[str]) -> str:
+    """List the first few of some names, and count the rest."""
+    n_more = len(names) - _MAX_NAMED
+    more = f" and {n_more:,} more" if n_more > 0 else ""
+    return ", ".join(map(one_line, names[:_MAX_NAMED])) + more
 
 
 def describe_error(error: Exception) -> str:

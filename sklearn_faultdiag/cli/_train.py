@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from .. import workflow
-from .._core.files import check_writable
+from .._core.files import check_replaceable, one_line
 from . import _options
-from ._terminal import show, wants_progress
+from ._terminal import name_some, show, wants_progress
 
 SUMMARY = "evaluate, fit and save a model"
 _RECIPES = ("diagnoser", "meemd-wkelm", "kpls-kelm")
-_MAX_NAMED_FILES = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,6 +38,7 @@ def run(arguments: Namespace) -> int:
     """Report on the data, evaluate a recipe, then fit it to everything and save it."""
     from .. import pipelines
     from ..io import load_folder
+    from ..io._words import signal_unit
     from ..workflow._model import check_classes
 
     _options.check_report(arguments.report)
@@ -49,10 +49,14 @@ def run(arguments: Namespace) -> int:
         verbose=wants_progress(),
         **_options.reading_options(arguments),
     )
+    channels = [
+        name if not unit or unit == signal_unit(name, None) else f"{name} in {unit}"
+        for name, unit in zip(dataset.channel_names, dataset.channel_units, strict=True)
+    ]
     show(
         f"Read {len(dataset.files)} files as {len(dataset.target):,} windows of "
         f"{dataset.window:,} samples at {dataset.fs:g} Hz, from "
-        f"{', '.join(dataset.channel_names)}."
+        f"{', '.join(channels)}."
     )
     for reason, files in _by_message(dataset.skipped):
         show(f"Passed over {files}: {reason}.")
@@ -70,10 +74,10 @@ def run(arguments: Namespace) -> int:
         evaluation = _evaluate(recipe, dataset)
         model = workflow.Model.train(dataset, recipe)
     model.save(arguments.out)
-    show(f"Saved the model to {arguments.out}.")
+    show(f"Saved the model to {one_line(arguments.out)}.")
     if arguments.report:
         workflow.write_training_report(arguments.report, model, dataset, evaluation)
-        show(f"Wrote the report to {arguments.report}.")
+        show(f"Wrote the report to {one_line(arguments.report)}.")
     return 0
 
 
@@ -81,11 +85,9 @@ def _check_model_target(path: str, report: str | None) -> None:
     """Refuse an ``--out`` that cannot be written, or that holds something else."""
     from .._storage.archive import is_model_file
 
-    target = check_writable(path)
+    target = check_replaceable(path, "a model", is_model_file)
     if report and target == Path(report).expanduser().resolve():
         raise ValueError(f"--out and --report are both {path}. Give two names.")
-    if target.exists() and target.stat().st_size and not is_model_file(target):
-        raise ValueError(f"{path} exists and is not a model. Give --out another name.")
 
 
 def _evaluate(recipe: Any, dataset: Any) -> Any:
@@ -115,9 +117,4 @@ def _by_message(notes: Iterable[tuple[str | None, str]]) -> list[tuple[str, str]
     files: dict[str, list[str]] = {}
     for path, message in notes:
         files.setdefault(message, []).extend([path] if path else [])
-    listed = []
-    for message, paths in files.items():
-        n_more = len(paths) - _MAX_NAMED_FILES
-        more = f" and {n_more:,} more" if n_more > 0 else ""
-        listed.append((message, ", ".join(paths[:_MAX_NAMED_FILES]) + more))
-    return listed
+    return [(one_line(message), name_some(paths)) for message, paths in files.items()]

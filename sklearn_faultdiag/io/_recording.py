@@ -31,10 +31,10 @@ class Recording:
         Shaft speed in rpm: the median of ``speed_trace`` while the shaft turns, or else
         the one that the file states.
     gaps : ndarray of shape (n_gaps, 2)
-        For each jump in the time or counter column, the index of the sample after it
+        For each jump in time, or in a counter, the index of the sample after it
         and the number of samples missing, which is negative if time goes back.
     full_scale : float or None
-        The value that stands for full scale in a WAV file, such as 32768.
+        The value that stands for full scale in a sound file, such as 32768.
     ignored : list of str
         Columns and variables that are not channels, or were not chosen.
     path : str
@@ -106,7 +106,8 @@ class Finding(NamedTuple):
     ----------
     kind : str
         ``"clipping"``, ``"dead"``, ``"gap"``, ``"non-finite"``, ``"duplicate"``,
-        ``"rate"``, ``"channels"``, ``"labels"``, ``"groups"`` or ``"dropped"``.
+        ``"rate"``, ``"channels"``, ``"unit"``, ``"labels"``, ``"groups"`` or
+        ``"dropped"``.
     channel : str or None
         The channel, if it concerns only one.
     message : str
@@ -119,24 +120,3 @@ class Finding(NamedTuple):
     channel: str | None
     message: str
     path: str | None = None
-
-
-class Timing(NamedTuple):
-    """What a file says about its sampling."""
-
-    fs: float | None = None
-    why_unknown: str = "it states no sampling rate"
-    gaps: Gaps = no_gaps()
-    # False if fs comes from times with no stated unit, taken as seconds.
-    unit_stated: bool = True
-
-
-class Contents(NamedTuple):
-    """The chosen channels of a file, before the caller's rate is considered."""
-
-    data: NDArray[Any]
-    names: list[str]
-    timing: Timing
-    ignored: list[str]
-    speed: float | None = None
-    full_scale: float | None = None

@@ -7,12 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._contents import Timing
 from ._errors import ReadError
-from ._recording import Gaps, Timing, no_gaps
+from ._recording import Gaps, no_gaps
+from ._rounded_times import fit_rounded_times
 
 # Two statements of one rate may differ by this much, through rounding.
 RATE_AGREEMENT = 0.01
+# Rates this close differ by rounding or by clock error, and count as one.
+SAME_RATE = 1e-3
 _BLOCK = 2**17
+# So many long steps in a row are a lower rate, not lost samples.
+_RATE_CHANGE_STEPS = 16
+
+
+_NOTHING_STATED = Timing()
 
 
 class _Stretch(NamedTuple):
@@ -31,25 +40,39 @@ def rates_agree(one: float, other: float, tolerance: float = RATE_AGREEMENT) -> 
 def stated_timing(rates: set[float]) -> Timing:
     """Take the rate that a file states, unless it states several."""
     if not rates:
-        return Timing()
+        return _NOTHING_STATED
     if not rates_agree(min(rates), max(rates)):
         listed = " and ".join(f"{rate:g}" for rate in sorted(rates))
         return Timing(None, f"it states several rates, {listed} Hz")
     return Timing(float(f"{max(rates):.12g}"))
 
 
-def combine_timings(stated: Timing, measured: Timing) -> Timing:
-    """Join what a header states to what a time column shows."""
+def combine_timings(
+    stated: Timing, measured: Timing, *, is_only_clock: bool = True
+) -> Timing:
+    """Join what a file states to what a channel's clock shows.
+
+    Where there are several clocks, the stated rate holds only for those that show it.
+    """
+    if stated is _NOTHING_STATED:
+        return measured
+    has_date = measured.date or not stated.date
+    joined = measured._replace(
+        gaps=measured.gaps if len(measured.gaps) else stated.gaps,
+        date=measured.date or stated.date,
+        start=measured.start if has_date else stated.start,
+        refusal=stated.refusal or measured.refusal,
+    )
     if stated.fs is None:
-        says_more = measured.fs or measured.why_unknown != Timing().why_unknown
-        return measured if says_more else stated._replace(gaps=measured.gaps)
-    if measured.fs and measured.unit_stated and not rates_agree(stated.fs, measured.fs):
-        return Timing(
-            None,
-            f"it states {stated.fs:g} Hz, but its times give {measured.fs:g} Hz",
-            measured.gaps,
-        )
-    return stated._replace(gaps=measured.gaps)
+        return joined
+    if measured.fs and rates_agree(stated.fs, measured.fs):
+        return joined._replace(fs=stated.fs, unit_stated=True, is_tentative=False)
+    if not is_only_clock:
+        return joined
+    if measured.fs and measured.unit_stated and not measured.is_tentative:
+        conflict = f"it states {stated.fs:g} Hz, but its times give {measured.fs:g} Hz"
+        return joined._replace(fs=None, why_unknown=conflict)
+    return joined._replace(fs=stated.fs, unit_stated=True, is_tentative=False)
 
 
 def measure_timing(times: NDArray[Any], unit: float | None, name: str) -> Timing:
@@ -58,12 +81,18 @@ def measure_timing(times: NDArray[Any], unit: float | None, name: str) -> Timing
     ``unit`` is the length of their unit in seconds, or None if it is not stated.
     """
     column = f"its time column {name!r}"
+    if times[-1] != times[-1]:  # A short column ends in blank rows.
+        times = times[: 1 + np.flatnonzero(times == times).max(initial=0)]
     found = _measure_step(times)
     if found is None:
         ends = times[:: 1 + len(times) // 8]
         if len(ends) > 2 and (ends[1:] < ends[:-1]).all():
             raise ReadError(f"{column} runs backwards. Sort the rows, oldest first.")
-        return Timing(None, f"{column} is too coarse or uneven to give the rate")
+        return Timing(
+            None,
+            f"{column} is too coarse or uneven to give the rate",
+            refusal=_rate_change(times, column),
+        )
     step, error, gaps = found
     unit = unit or _epoch_unit(float(np.nanmax(times[-64:], initial=0)))
     # Steps of 0.05 are 20 Hz or 20 kHz; steps of 0.001 can only be seconds.
@@ -76,7 +105,23 @@ def measure_timing(times: NDArray[Any], unit: float | None, name: str) -> Timing
         simple = float(f"{fs:.{digits}g}")
         if abs(simple - fs) <= fs * max(error, 1e-12):
             break
-    return Timing(simple, "", gaps, unit is not None)
+    start = float(times[0]) * (unit or 1.0)
+    return Timing(
+        simple, "", gaps, start if start == start else None, None, unit is not None
+    )
+
+
+def _rate_change(times: NDArray[Any], column: str) -> str:
+    """Say so if times are even at both ends, but at rates that are far apart."""
+    ends = times[: _RATE_CHANGE_STEPS + 1], times[-_RATE_CHANGE_STEPS - 1 :]
+    found = [_even_step(end) for end in ends if len(times) > 2 * _RATE_CHANGE_STEPS]
+    steps = [step for step, _ in filter(None, found)]
+    if len(steps) < 2 or max(steps) < 1.24 * min(steps):
+        return ""
+    return (
+        f"its rate changes: {column} steps by {steps[0]:.3g} at first and by "
+        f"{steps[1]:.3g} at last. Save each rate in a file of its own."
+    )
 
 
 def _epoch_unit(time: float) -> float | None:
@@ -91,6 +136,8 @@ def _measure_step(times: NDArray[Any]) -> tuple[float, float, Gaps] | None:
         return None
     if (even := _even_step(times)) is not None:
         return *even, no_gaps()
+    if (rounded := fit_rounded_times(times)) is not None:
+        return rounded
 
     # Of the rows that share a stamp, only the first was taken at that time.
     is_tick = np.isfinite(times)
@@ -122,7 +169,11 @@ def _measure_step(times: NDArray[Any]) -> tuple[float, float, Gaps] | None:
         abs(s.duration - s.n_steps * step) > RATE_AGREEMENT * s.duration + s.error
         for s in stretches
     )
-    if error > RATE_AGREEMENT or in_bursts or drifts or len(after) > len(rows) / 4:
+    slows = (
+        _RATE_CHANGE_STEPS in after[_RATE_CHANGE_STEPS:] - after[:-_RATE_CHANGE_STEPS]
+    )
+    too_many_gaps = len(after) > len(rows) / 4
+    if error > RATE_AGREEMENT or in_bursts or drifts or slows or too_many_gaps:
         return None
     return step, error, np.column_stack([after, missing]).astype(np.int64)
 

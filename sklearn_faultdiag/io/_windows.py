@@ -1,6 +1,5 @@
 """From a recording to windows of a given rate, length and channel order."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,13 +9,11 @@ from numpy.typing import NDArray
 from .. import signal
 from .._core.sampling import spread
 from .._core.validation import check_integer, check_real
-from ._channels import HOW_TO_CHOOSE, find_name, is_unnamed, list_names, take_rows
+from ._contents import take_rows
+from ._matching import match_channels, unit_factors
 from ._recording import Finding, Recording
-from ._timebase import rates_agree
-from ._words import split_unit
+from ._timebase import SAME_RATE, rates_agree
 
-# Rates this close differ by rounding or by clock error, and are left as they are.
-SAME_RATE = 1e-3
 # Upsampling by this much invents nothing: the top of the band is filtered anyway.
 _LOWEST_RATE_RATIO = 0.95
 # So few lost samples leave a window's spectrum as it was.
@@ -54,6 +51,7 @@ def cut_windows(
     *,
     fs: float | None = None,
     channel_names: Sequence[str] | None = None,
+    units: Sequence[str | None] | None = None,
     full_scale: float | None = None,
     max_windows: int | None = None,
 ) -> Windows:
@@ -74,8 +72,11 @@ def cut_windows(
         The channels wanted, which are found by name. They are taken by position only
         if their number is right and there is just one, or they have no names, or
         they were chosen in `read_recording`.
+    units : list of str or None, optional
+        The unit wanted of each channel. Another unit of the same quantity is converted.
+        A channel whose unit is not known is taken to be in it, with a finding.
     full_scale : float, optional
-        The full scale wanted of a WAV file, so that bit depths can be mixed.
+        The full scale wanted of a sound file, so that bit depths can be mixed.
     max_windows : int, optional
         If there are more windows than this, keep stretches spread evenly over the
         recording. That bounds the memory of a resampled copy.
@@ -90,7 +91,7 @@ def cut_windows(
     RateTooLowError
         If the recording's rate is more than 5% below ``fs``.
     ValueError
-        If its channels do not match, or it has no whole window.
+        If its channels or their quantities do not match, or it has no whole window.
 
     Examples
     --------
@@ -108,7 +109,7 @@ def cut_windows(
             f"{path} is sampled at {recording.fs:g} Hz, so it lacks the upper band of "
             f"the {fs:g} Hz that is needed. Record faster, or train at its rate."
         )
-    data = recording.data
+    data, rows = recording.data, list(range(len(recording.data)))
     if channel_names is not None:
         rows, note = match_channels(recording, list(channel_names))
         data = take_rows(data, rows)
@@ -117,9 +118,12 @@ def cut_windows(
     if ratio != 1:
         message = f"Resampled from {recording.fs:g} Hz to {fs:g} Hz."
         findings.append(Finding("rate", None, message, path))
-    gain = (
-        full_scale / recording.full_scale if full_scale and recording.full_scale else 1
-    )
+    gains = np.ones(len(rows))
+    if units is not None:
+        gains, notes = unit_factors(recording, rows, units)
+        findings += notes
+    if full_scale and recording.full_scale:
+        gains *= full_scale / recording.full_scale
 
     runs = clean_runs(data, recording.gaps)
     counts = (np.diff(runs)[:, 0] / ratio // window).astype(int)
@@ -149,13 +153,13 @@ def cut_windows(
         findings.append(Finding("dropped", None, message, path))
         n_windows = int(counts.sum())
     pieces = [data[:, start:stop] for start, stop in runs]
-    if ratio == 1 and gain == 1:
+    if ratio == 1 and (gains == 1).all():
         windows = signal.segment(pieces, window).windows
     else:
         dtype = np.result_type(data.dtype, np.float32)
         windows = np.empty((n_windows, len(data), window), dtype)
         for piece, out in zip(pieces, np.split(windows, counts.cumsum()), strict=False):
-            _convert_into(out, piece, ratio, gain)
+            _convert_into(out, piece, ratio, gains[:, np.newaxis])
     starts = [
         start + np.arange(count) * window * ratio
         for start, count in zip(runs[:, 0], counts, strict=True)
@@ -200,7 +204,7 @@ def clean_runs(data: NDArray[Any], gaps: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def _convert_into(
-    out: NDArray[Any], run: NDArray[Any], ratio: float, gain: float
+    out: NDArray[Any], run: NDArray[Any], ratio: float, gains: NDArray[Any]
 ) -> None:
     """Resample and rescale a few windows at a time, so that memory stays bounded."""
     n_windows, n_channels, window = out.shape
@@ -212,51 +216,4 @@ def _convert_into(
         stop = int(((first + len(part)) * window + _FILTER_MARGIN) * ratio)
         samples = signal.resample(run[:, start:stop], ratio, 1.0)
         samples = samples[:, margin : margin + len(part) * window]
-        np.multiply(signal.segment(samples, window).windows, gain, out=part)
-
-
-def match_channels(recording: Recording, wanted: list[str]) -> tuple[list[int], str]:
-    """Return the recording's row for each wanted name, and a note if needed."""
-    names = recording.channel_names
-    in_order = list(range(len(names)))
-    if names == wanted:
-        return in_order, ""
-
-    def without_numbers(texts: list[str]) -> list[str]:
-        return [re.sub(r"\d{3,}", "", text) for text in texts]
-
-    rows = None
-    if not any(map(is_unnamed, wanted)):
-        # Some loggers put the number of the run in every name.
-        rows = _find_each(wanted, names) or _find_each(
-            without_numbers(wanted), without_numbers(names)
-        )
-    if rows == in_order:
-        units = [
-            (split_unit(a)[1], split_unit(b)[1])
-            for a, b in zip(names, wanted, strict=True)
-        ]
-        if not any(one and other and one != other for one, other in units):
-            return rows, ""
-    if rows is None and len(names) == len(wanted):
-        is_nameless = all(map(is_unnamed, names)) or all(map(is_unnamed, wanted))
-        if len(names) == 1 or is_nameless or recording.channels_chosen:
-            rows = in_order
-            if len(names) == 1 and is_nameless:
-                return rows, ""
-    if rows is None:
-        raise ValueError(
-            f"{recording.path} has the channels {list_names(names)}, but "
-            f"{', '.join(map(repr, wanted))} are needed. {HOW_TO_CHOOSE}, in order."
-        )
-    taken = [names[row] for row in rows]
-    if taken != wanted:
-        return rows, f"Read {str(taken)[1:-1]} as {str(wanted)[1:-1]}."
-    change = "Put the channels in the order" if len(rows) == len(names) else "Used only"
-    return rows, f"{change} {str(wanted)[1:-1]}."
-
-
-def _find_each(wanted: list[str], names: list[str]) -> list[int] | None:
-    found = [find_name(name, names) for name in wanted]
-    rows = [matches[0] for matches in found if len(matches) == 1]
-    return rows if len(set(rows)) == len(wanted) else None
+        np.multiply(signal.segment(samples, window).windows, gains, out=part)

@@ -1,7 +1,10 @@
 """The names, units and numbers that people and instruments write."""
 
 import functools
+import math
 import re
+
+from ..signal._units import find_unit
 
 NUMBER = r"[-+]?(?:\d+(?:[.,]\d+)*[.,]?|[.,]\d+)(?:[eE][-+]?\d+)?"
 # 1,234 and 1.234 may be one and a bit, or over a thousand.
@@ -10,9 +13,9 @@ GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
 SECONDS = {
     spelling: size
     for size, spellings in {
-        1.0: "s sec secs second seconds sek sekunden 秒",
-        1e-3: "ms msec millis millisec millisecond milliseconds",
-        1e-6: "us μs usec μsec micros microsec microsecond microseconds",
+        1.0: "s sec secs second seconds sek sekunde sekunden 秒 сек \u0441",
+        1e-3: "ms msec msecs millis millisec millisecond milliseconds мс",
+        1e-6: "us μs usec μsec micros microsec microsecond microseconds мкс",
         1e-9: "ns nsec nsecs nanos nanosec nanosecond nanoseconds",
         60.0: "min minute minutes",
         3600.0: "h hour hours",
@@ -22,16 +25,48 @@ SECONDS = {
 HERTZ = {"hz": 1.0, "s/s": 1.0, "sps": 1.0, "khz": 1e3, "ks/s": 1e3, "ksps": 1e3}
 HERTZ |= {"mhz": 1e6, "ms/s": 1e6, "sa/s": 1.0, "ksa/s": 1e3, "msa/s": 1e6}
 
-_RATE = r"sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|(?:data|scan)[ _]?rate|s?rate|fs"
-_RATE += r"|sr|sfreq|f[ _]s|odr|abtastrate"
-_STEP = r"(?:sampl(?:e|ing)|time)[ _]?(?:interval|period|step)|delta[ _]?t|dt"
+RATE_WORDS = (
+    r"sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|(?:data|scan)[ _]?rate|s?rate|fs"
+)
+RATE_WORDS += r"|sr|sfreq|f[ _]s|odr|abtastrate"
+STEP_WORDS = (
+    r"(?:sampl(?:e|ing)|time|horizontal)[ _]?(?:interval|period|step|increment)"
+)
+STEP_WORDS += (
+    r"|delta[ _]?[tx]|dt|(?:[xt]|wf)?[ _]?(?:increment|incr?)|t?interval|hresolution"
+)
 
-RATE_NAME = re.compile(rf"(?:{_RATE})(?: ?(k?hz))?")
-STEP_NAME = re.compile(rf"(?:{_STEP}|ts)(?: (m?s|us))?")
-SPEED_NAME = re.compile(r".*rpm")
+# Units that only a shaft speed has, and others that one may have, in rpm.
+RPM = {
+    "rpm",
+    "1/min",
+    "r/min",
+    "u/min",
+    "rev/min",
+    "tr/min",
+    "min-1",
+    "min^-1",
+    "min⁻¹",
+}
+TURNS = {"hz": 60.0, "rps": 60.0, "rev/s": 60.0, "1/s": 60.0, "rad/s": 30 / math.pi}
+
+RATE_NAME = re.compile(rf"(?:{RATE_WORDS})(?: ?(k?hz))?")
+STEP_NAME = re.compile(rf"(?:{STEP_WORDS}|ts)(?: (m?s|us))?")
+STEP_COLUMN_NAME = re.compile(
+    rf"{STEP_WORDS}|(?:time ?|t )?(?:delta|diff)(?: ?time)?|period|(?:loop|cycle) ?time"
+)
+SPEED_NAME = re.compile(r".*rpm|rpm ?\w+")
+SHAFT_NAME = re.compile(
+    r"(?:(?:shaft|motor|rotor|engine|spindle|rotation|rotational|rotating) )?speed ?\d*"
+    r"|(?:shaft|rotation|rotational) (?:rate|frequency)|drehzahl|tach\w*"
+)
+TACHO_NAME = re.compile(
+    r"(?:.* )?(?:tach(?:o|ometer)?|key ?phas[oe]r|once per rev|encoder|\d+ ?ppr)\d*"
+    r"(?: ?(?:signal|pulses?|raw|in|input|ttl|v|\d+(?: ?ppr)?))*|pulses?"
+)
 TIME_NAME = re.compile(
-    r"t ?\d*|ts|x value|date"
-    r"|.*(?:time|stamp|zeit|temps|tiempo|tempo|elapsed|epoch|时间|時間).*"
+    r"t ?\d*|t [a-z]+\d*|ts|x value|x axis|date"
+    r"|.*(?:time|stamp|zeit|temps|tiempo|tempo|elapsed|epoch|czas|время|时间|時間|시간).*"
 )
 COUNTER_NAME = re.compile(
     r"i|n|k|no|nr|id|idx|row|line|seq|sequence|(?:sample )?(?:index|count|counter)"
@@ -39,19 +74,20 @@ COUNTER_NAME = re.compile(
 )
 SETTING_NAME = re.compile(
     r"(?:.* )?(?:label|class|target|fault|condition|state|status|severity|speed|id)"
-    r"|fault \w+|unit|machine|run|trial|packet|date|year|month|day"
+    r"|fault \w+|unit|machine|run|trial|segment|burst|packet|date|year|month|day"
+)
+_NO_UNIT = re.compile(r"(?i)\W*|none|n/?a|units?|eu|a\.?u\.?|1|unknown|undefined")
+_AMBIGUOUS = {"g", "m", "in", "nm", "Nm", "A", "mA", "N", "V", "bar", "counts"}
+_MEASURAND = re.compile(
+    r"(?i)(?P<acceleration>acc|vib|\b[xyz]\b)|(?P<displacement>disp|prox|position)"
+    r"|(?P<voltage>volt)|(?P<current>curr)|(?P<force>force|load)|(?P<torque>torque)"
+    r"|(?P<pressure>press)"
 )
 FREQUENCY_NAME = re.compile(r"f|freq|frequency|frequenz")
 
-_UNIT = "|".join(sorted(map(re.escape, [*HERTZ, *SECONDS]), key=len, reverse=True))
-_STATEMENT = (
-    rf"(?:^[\W_]*|[,;:|\t]\W*|\s(?=\S+\s*=)|\s(?=sampl))"
-    rf"(?:(?P<rate>{_RATE})|(?P<step>{_STEP})|(?P<rpm>rpm|speed))"
-    rf"[\s_(\[]*(?P<before>{_UNIT}|rpm)?[\s)\]:=,;|\"]*(?P<value>{NUMBER})"
-    rf"[\s,;\"]*(?P<after>(?:{_UNIT}|rpm)\b)?"
+RATE_OR_TIME_UNIT = "|".join(
+    sorted(map(re.escape, [*HERTZ, *SECONDS]), key=len, reverse=True)
 )
-# Words after a number that are no unit of rate, as in "115200 bps", nor a next setting.
-_OTHER_UNIT = re.compile(r" *(?!sampl|hertz|per |scans)[a-z][^:=,;\t]*(?:$|[,;\t])")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -63,17 +99,75 @@ def words(name: str) -> str:
 @functools.lru_cache(maxsize=1024)
 def split_unit(header: str) -> tuple[str, str]:
     """Split ``"Time (ms)"``, ``"t [ms]"``, ``"t/ms"`` or ``"time_ms"`` in two."""
-    if match := re.fullmatch(r"(.*?)\s*[(\[]\s*(?:in )?(\D[^(\[]*?)\s*[)\]]", header):
+    if match := re.fullmatch(
+        r"(.*?)\s*[(\[]\s*(?:in )?((?:\D|1/)[^(\[]*?)\s*[)\]]", header
+    ):
         return match[1], match[2].casefold()
     if len(header) > 1 and header.casefold() in SECONDS.keys() - {"min"}:
         return "time", header.casefold()
-    match = re.fullmatch(rf"(.+?)(?: in |[\s_/,.-]*)((?i:{_UNIT}))", header)
+    match = re.fullmatch(rf"(.+?)(?: in |[\s_/,.-]*)((?i:{RATE_OR_TIME_UNIT}))", header)
     if match and (match.start(2) > match.end(1) or header[match.start(2)].isupper()):
         # "acc_h" and "x_min" do not hold hours and minutes.
         is_long = SECONDS.get(match[2].casefold(), 0) > 1
         if not is_long or TIME_NAME.fullmatch(words(match[1])):
             return match[1], match[2].casefold()
     return header, ""
+
+
+def is_unnamed(name: str) -> bool:
+    """Tell whether a channel has only a number, as ``"0"`` or ``"data[0]"``."""
+    return bool(re.fullmatch(r"\d*|.*\[\d+\]", name))
+
+
+@functools.lru_cache(maxsize=1024)
+def split_signal_unit(name: str) -> tuple[str, str | None]:
+    """Split ``"x [m/s²]"``, ``"Velocity, mm/s"`` or ``"acc_g"`` in two."""
+    for match in re.finditer(r"[(\[{]\s*(?:in (?=\w))?([^()\[\]{}]+?)\s*[)\]}]", name):
+        unit = find_unit(match[1])
+        # "Phase (A)" and "Sensor (N)" only say which.
+        if unit and (unit.symbol not in ("A", "N") or _MEASURAND.search(name)):
+            return (name[: match.start()] + name[match.end() :]).strip(), unit.symbol
+    for match in re.finditer(r" in |[\s_,:/]+", name):
+        stem, suffix = name[: match.start()], name[match.end() :]
+        if not stem or not (unit := find_unit(suffix)):
+            continue
+        # In "acc_v", "sensor_G" and "pump_in" the ending is no unit.
+        is_plain = unit.symbol not in _AMBIGUOUS or suffix == "g" or len(suffix) > 3
+        named = _MEASURAND.search(stem)
+        if is_plain or (named and named.lastgroup == unit.quantity):
+            return stem, unit.symbol
+        if "," in match[0] and suffix == unit.symbol:
+            return stem, unit.symbol
+    return name, None
+
+
+@functools.lru_cache(maxsize=1024)
+def signal_unit(name: str, stated: str | None) -> str | None:
+    """Return a channel's unit, from its file or else from its name."""
+    if unit := find_unit(stated):
+        return unit.symbol
+    in_name = split_signal_unit(name)[1]
+    if in_name or not stated or _NO_UNIT.fullmatch(stated):
+        return in_name
+    return " ".join(stated.split())
+
+
+def is_unit(text: str) -> bool:
+    """Tell whether some text is a unit of a signal, a time or a speed."""
+    key = text.casefold()
+    return bool(find_unit(text)) or key in SECONDS or key in RPM or key in TURNS
+
+
+def rpm_per_unit(unit: str | None) -> float:
+    """Return the size of a unit of shaft speed; 1 unless it is known to be other."""
+    return TURNS.get((unit or "").casefold().strip("()[] "), 1.0)
+
+
+@functools.lru_cache(maxsize=1024)
+def name_key(name: str) -> str:
+    """Reduce a channel's name to its words, without its unit."""
+    stem, unit = split_signal_unit(name)
+    return words(stem if unit else split_unit(name)[0])
 
 
 def read_quantity(text: str, decimal: str | None = None) -> float:
@@ -88,30 +182,3 @@ def read_quantity(text: str, decimal: str | None = None) -> float:
             return float(text.replace(grouped[1], ""))
     mark = "," if text.rfind(",") > text.rfind(".") else "."
     return float(text.replace("." if mark == "," else ",", "").replace(",", "."))
-
-
-def find_statements(
-    lines: list[str], separator: str, decimal: str
-) -> tuple[set[float], float | None]:
-    """Find the rates (Hz) and the speed (rpm) stated in the lines above a table."""
-    rates, speed = set(), None
-    for line in lines:
-        line = re.sub(r"(?<=\d)[ \xa0\u202f](?=\d{3}\b)", "", line.casefold())
-        for match in re.finditer(_STATEMENT, line):
-            unit, text = match["after"] or match["before"], match["value"]
-            if not match["after"] and line[match.start("value") - 1] == separator:
-                text = text.split(separator)[0]  # One value for each channel.
-            try:
-                value = read_quantity(text, decimal)
-            except ValueError:
-                continue
-            is_other = not unit and _OTHER_UNIT.match(line, match.end("value"))
-            if is_other or not 0 < value < float("inf"):
-                continue
-            if match["rpm"] and "rpm" in (match["rpm"], unit):
-                speed = value
-            elif match["step"] and (unit or "s") in SECONDS and (unit or value <= 0.01):
-                rates.add(1 / (value * SECONDS[unit or "s"]))
-            elif match["rate"] and (unit in HERTZ or (not unit and value >= 100)):
-                rates.add(value * HERTZ[unit or "hz"])
-    return rates, speed

@@ -1,6 +1,7 @@
 """A trained diagnoser, with all it needs to judge a new file."""
 
 import contextlib
+import functools
 import os
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
@@ -22,7 +23,8 @@ from ..io import (
     cut_windows,
     read_recording,
 )
-from ..io._channels import is_unnamed
+from ..io._choosing import find_name
+from ..io._words import is_unnamed
 from ..signal._ar.typical import typical_ar_spectrum
 
 # A verdict is a vote and a median, which more samples than this would not change.
@@ -82,7 +84,7 @@ class Diagnosis:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A fitted `Diagnoser`, with the rate, window and channels of its training data.
+    """A fitted `Diagnoser`, with the rate, window, channels and units of its data.
 
     Make one with `train` or `load`.
 
@@ -102,6 +104,8 @@ class Model:
         The full scale of the WAV files trained on.
     spectra : ndarray of shape (n_classes, n_channels, 3, n_frequencies)
         Percentiles of each class's AR spectrum, which reports draw as evidence.
+    channel_units : list of str or None
+        The unit of each channel, or None where it was not known.
     """
 
     diagnoser: Diagnoser
@@ -111,6 +115,7 @@ class Model:
     channels: list[str | int] | None
     full_scale: float | None
     spectra: FloatArray = field(repr=False)
+    channel_units: list[str | None] | None = None
 
     @property
     def classes(self) -> list[str]:
@@ -154,42 +159,58 @@ class Model:
             dataset.channels,
             dataset.full_scale,
             np.array(spectra),
+            getattr(dataset, "channel_units", None),
         )
 
     def read(
         self,
         path: str | os.PathLike[str],
         *,
-        fs: float | None = None,
         channels: Any = None,
+        **options: Any,
     ) -> Recording:
         """Read a file, by default choosing its channels as they were for training.
 
         Parameters
         ----------
-        path, fs, channels
+        path, channels
             As for `~sklearn_faultdiag.io.read_recording`.
+        **options
+            Its other options, such as ``fs`` and ``unit``.
 
         Returns
         -------
         Recording
         """
-        if channels is None and self.channels is not None:
+        read = functools.partial(read_recording, path, **options)
+        if channels is not None:
+            return read(channels=channels)
+        if self.channels is not None:
             # Names come first: an index may mean another channel in this file.
             for choice in self.channel_names, self.channels:
                 with contextlib.suppress(ValueError):
-                    return read_recording(path, fs=fs, channels=choice)
+                    return read(channels=choice)
+        can_choose = not any(map(is_unnamed, self.channel_names))
         try:
-            return read_recording(path, fs=fs, channels=channels)
+            recording = read()
         except ValueError:
             # A file of several variables needs a choice, which the names can make.
-            if channels is None and not any(map(is_unnamed, self.channel_names)):
+            if can_choose:
                 with contextlib.suppress(ValueError):
-                    return read_recording(path, fs=fs, channels=self.channel_names)
+                    return read(channels=self.channel_names)
             raise
+        # A channel is passed over by default if this file also has a faster one.
+        if can_choose and any(
+            find_name(name, recording.ignored)
+            and not find_name(name, recording.channel_names)
+            for name in self.channel_names
+        ):
+            with contextlib.suppress(ValueError):
+                return read(channels=self.channel_names)
+        return recording
 
     def diagnose(self, recording: Recording) -> Diagnosis:
-        """Give one verdict on a recording, resampling it if it is faster.
+        """Give one verdict on a recording, converted to the model's rate and units.
 
         Parameters
         ----------
@@ -200,6 +221,11 @@ class Model:
         Returns
         -------
         Diagnosis
+
+        Raises
+        ------
+        ValueError
+            If it lacks a channel or a whole window, or measures another quantity.
         """
         if not isinstance(recording, Recording):
             raise TypeError(
@@ -214,6 +240,7 @@ class Model:
                 self.window,
                 fs=self.fs,
                 channel_names=self.channel_names,
+                units=self.channel_units,
                 full_scale=self.full_scale,
                 max_windows=max(1, _MAX_JUDGED_SAMPLES // window_size),
             )

@@ -259,3 +259,48 @@ def test_uestc_folder(real_data):
     dataset = load_folder(real_data("uestc"))
     assert (dataset.data.shape, dataset.fs) == ((1024, 1, 4096), 20_000)
     assert (set(dataset.target), len(set(dataset.groups))) == (set("BINO"), 16)
+
+
+def test_units_of_one_quantity_are_converted(tmp_path):
+    for seed, (name, size) in enumerate([("m/s2", 1), ("m/s^2", 1), ("g", 9.80665)]):
+        write(tmp_path, f"{seed}/a.csv", noise(seed, 5000) / size, header=f"x ({name})")
+    dataset = load_folder(tmp_path, window=5000)
+    assert_allclose(dataset.data[2, 0], noise(2, 5000), atol=1e-4)
+    assert (dataset.channel_units, "unit" in kinds(dataset)) == (["m/s2"], True)
+    write(tmp_path, "0/b.csv", noise(3, 5000), header="x")
+    with pytest.raises(ValueError, match=r"b\.csv states no unit"):
+        load_folder(tmp_path)
+    write(tmp_path, "0/b.csv", noise(3, 5000), header="x (mm/s)")
+    with pytest.raises(ValueError, match=r"b\.csv.*mm/s \(velocity\) cannot be"):
+        load_folder(tmp_path)
+    assert load_folder(tmp_path, unit="Pa").channel_units == ["Pa"]
+
+
+@pytest.mark.parametrize("column", ["signal_unit", "Units", "unit"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_manifest_gives_units(listed, column, encoding):
+    text = f"path,label,{column}\nr/a.npy,ok,m/s²\nr/b.npy,usé,m/s²\nr/c.npy,usé,g\n"
+    (listed / "manifest.csv").write_text(text, encoding=encoding)
+    dataset = load_folder(listed, window=40_000, fs=8000)
+    assert_allclose(dataset.data[:, 0], [noise(0), noise(1), 9.80665 * noise(2)])
+    assert (dataset.units, dataset.target[-1]) == ([None] * 3, "usé")
+
+
+def test_an_open_quote_in_a_manifest_loses_no_file(listed):
+    text = 'path,label,note\nr/a.npy,good,"new\nr/b.npy,worn,\nr/c.npy,worn,\n'
+    (listed / "manifest.csv").write_text(text)
+    with pytest.raises(ValueError, match="quote"):
+        load_folder(listed, fs=8000)
+
+
+def test_tables_of_any_extension_are_recordings_and_other_text_is_not(folder):
+    openpyxl = pytest.importorskip("openpyxl")
+    for seed, name in enumerate(["good/2004.02.12.10.32.39", "worn/run.log"], 7):
+        np.savetxt(folder / name, noise(seed), "%.3f")
+    (folder / "good/daq.log").write_text("2024-01-01 12:00:00 saved block 3\n" * 99)
+    (folder / "good/values.json").write_text("[\n" + "1.5,\n" * 99 + "2]")
+    book = openpyxl.Workbook()
+    book.active.append(["bearing", 6205])
+    book.save(folder / "worn/parts.xlsx")
+    dataset = load_folder(folder, fs=8000)
+    assert (len(dataset.files), len(dataset.skipped)) == (6, 3)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import loadmat, savemat, wavfile
 
 from sklearn_faultdiag.io import read_recording
-from sklearn_faultdiag.io._formats import instruments as _instruments
+from sklearn_faultdiag.io._formats import tdms as _tdms
 
 h5py = pytest.importorskip("h5py")
 lvm_read = pytest.importorskip("lvm_read")
@@ -183,7 +183,7 @@ def test_pickles_are_not_loaded(tmp_path):
 def test_tdms_channels_of_two_rates(tmp_path, monkeypatch):
     path = tmp_path / "a.tdms"
     save_tdms(path, heat=(Y[:10], {"wf_increment": 0.1}), x=(X, WAVEFORM))
-    monkeypatch.setattr(_instruments, "_STREAM_TDMS_BYTES", 0)
+    monkeypatch.setattr(_tdms, "_STREAM_BYTES", 0)
     recording = read_recording(path)
     assert_array_equal(recording.data, [X])
     assert recording.ignored == ["heat"]
@@ -249,7 +249,7 @@ def test_tdms_samples(real_data, name):
 def test_large_scaled_tdms_is_kept_as_float32(real_data, monkeypatch):
     path = real_data("formats/tdms/raw1.tdms")
     expected = read_recording(path).data
-    monkeypatch.setattr(_instruments, "_STREAM_TDMS_BYTES", 0)
+    monkeypatch.setattr(_tdms, "_STREAM_BYTES", 0)
     assert_array_equal(read_recording(path).data, expected.astype("f4"), strict=True)
 
 

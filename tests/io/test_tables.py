@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from sklearn_faultdiag.io import read_recording
-from sklearn_faultdiag.io._text import table as _table
+from sklearn_faultdiag.io._text import parser as _table
 
 pytest.importorskip("pyarrow")
 
@@ -44,6 +44,7 @@ SAME_TABLE = {
     "bars": CLEAN.replace(",", " | "),
     "mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
+    "UTF-16": CLEAN.encode("utf-16"),
     "capitals": CLEAN.replace("time", "TIME "),
     "title": "Pump 3, run 12,,\nOperator: Ann\n\n" + CLEAN,
     "numeric settings": "gain,range,bits\n1.5,10,16\n\n" + CLEAN,
@@ -175,7 +176,7 @@ def test_missing_cell_keeps_its_place(read, cell, row):
         (CLEAN.replace("\n0.0100,", "\n0.0100,?"), "line 22 .* column 'x'"),
         ("x\nabout 1.5\n2.5\n0.5\n1.5\n", "line 2 has 'about 1.5'"),
         (CLEAN + "0.1500,0.3", "line 302 has 2 field"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode().replace(b"7", b"\0"), "binary or damaged"),
         ("time,x,y\n", "no table of numbers"),
         (CLEAN.replace("time", "Frequency (Hz)"), "spectrum"),
         ("\n".join(["time,x,y", *ROWS[::-1]]), "backwards"),

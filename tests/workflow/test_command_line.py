@@ -1,5 +1,7 @@
 import base64
+import errno
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -9,6 +11,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+
+from sklearn_faultdiag._storage import format1
+from sklearn_faultdiag.workflow import Model
 
 # Warnings reach the user as lines on standard error, which these tests read.
 pytestmark = pytest.mark.filterwarnings("default::UserWarning")
@@ -260,3 +265,105 @@ finally:
 """
     out = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60)
     assert "--channels" in out
+
+
+@pytest.mark.parametrize(
+    "options", [["--out", "labels.xlsx"], ["--out", "m", "--report", "index.html"]]
+)
+def test_no_other_kind_of_file_is_replaced(
+    faultdiag, folder, tmp_path, monkeypatch, options
+):
+    monkeypatch.chdir(tmp_path)
+    (mine := tmp_path / options[-1]).write_text("<!doctype html>mine")
+    status, out, err = faultdiag("train", folder, *options)
+    assert (status, out, mine.read_text()) == (1, "", "<!doctype html>mine")
+    assert f"{mine.name} exists and is not a" in err
+
+
+def test_a_failed_write_names_its_path(model, tmp_path, monkeypatch):
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match=r"No space.*pump\.model"):
+        model.save(tmp_path / "pump.model")
+
+
+def test_folders_and_check(faultdiag, folder, model_file):
+    status, out, _ = faultdiag("diagnose", model_file, folder / "healthy", "--check")
+    assert (status, out.count(": healthy\n")) == (0, 4)
+    paths = folder / "healthy", folder / "outer/0.npz"
+    assert faultdiag("diagnose", model_file, *paths)[0] == 0
+    status, out, _ = faultdiag("diagnose", model_file, *paths, "--check", "--json")
+    assert status == 3
+    assert [entry["verdict"] for entry in json.loads(out)] == ["healthy"] * 4 + [
+        "outer"
+    ]
+    assert faultdiag("diagnose", model_file, paths[0], "gone.csv", "--check")[0] == 1
+
+
+def test_inspect_goes_on_past_a_bad_file(faultdiag, folder):
+    status, out, err = faultdiag("inspect", "gone.csv", folder / "ball", "--json")
+    assert (status, err.count("\n")) == (1, 1)
+    assert [entry.get("fs") for entry in json.loads(out)] == [None] + [12_000] * 4
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_each_verdict_is_printed_as_it_comes(
+    faultdiag, folder, model_file, monkeypatch, capsys, options
+):
+    printed, read = [], Model.read
+
+    def note_and_read(*arguments, **keywords):
+        printed.append(capsys.readouterr().out)
+        return read(*arguments, **keywords)
+
+    monkeypatch.setattr(Model, "read", note_and_read)
+    faultdiag("diagnose", model_file, folder / "ball", *options)
+    assert [f"{i}.npz" in text for i, text in enumerate(printed[1:])] == [True] * 3
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows forbids these file names")
+def test_a_newline_in_a_name_splits_no_line(faultdiag, folder, model_file, tmp_path):
+    shutil.copy(folder / "outer/0.npz", tmp_path / "a\nforged: healthy.npz")
+    (tmp_path / "b\nforged.wav").touch()
+    for command in ["diagnose", model_file], ["inspect"]:
+        _, out, err = faultdiag(*command, tmp_path)
+        assert "a\\nforged" in out
+        assert "b\\nforged" in err
+        assert "\nforged" not in out + err
+
+
+def test_a_model_converts_units_and_refuses_other_quantities(faultdiag, tmp_path):
+    def write(name, level, unit="m/s2"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        np.savez(tmp_path / name, x=level * rng.normal(size=2**15), fs=8000, unit=unit)
+        return tmp_path / name
+
+    rng = np.random.default_rng(0)
+    for i in range(3):
+        write(f"in/healthy/{i}.npz", 1), write(f"in/rough/{i}.npz", 8)
+    model = tmp_path / "m"
+    assert faultdiag("train", tmp_path / "in", "--out", model)[0] == 0
+    for unit, options in ("g", []), ("mm/s", ["--unit", "g"]):
+        file = write("new.npz", 8 / 9.80665, unit)
+        _, out, _ = faultdiag("diagnose", model, file, *options)
+        assert out.startswith(f"{file}: rough")
+        assert "Converted from g to m/s2" in out
+    status, out, err = faultdiag("diagnose", model, file)
+    assert (status, out) == (1, "")
+    assert "mm/s (velocity) cannot be converted to m/s2" in err
+
+
+def test_a_format_1_model_takes_its_units_from_its_names():
+    fields = format1.migrate({"channel_names": ["x (m/s²)", "vel_ips", "z"]})
+    assert fields["channel_units"] == ["m/s2", "in/s", None]
+
+
+def test_reading_options_reach_the_reader(faultdiag, tmp_path):
+    (file := tmp_path / "a.mat").write_text("İz:b\nc:d\n1,5:2\n3:0,4\n2:1\n", "cp1254")
+    options = "--format csv --encoding cp1254 --delimiter : --decimal , --header-row 1"
+    status, out, _ = faultdiag("inspect", file, "--fs", 9, "--json", *options.split())
+    assert (status, list(json.loads(out)["channels"])) == (0, ["İz", "b"])
+    for option in "--format", "--encoding", "--delimiter", "--unit", "--header-row":
+        assert faultdiag("inspect", file, option, "wrong")[0] == 2

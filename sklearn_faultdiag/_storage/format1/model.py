@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from ...io._words import signal_unit
+
 
 def migrate(fields: dict[str, Any]) -> dict[str, Any]:
-    """Supply the fields that format 1 lacked."""
-    return fields
+    """Supply the fields that format 1 lacked: it had units only in channels' names."""
+    units = [signal_unit(name, None) for name in fields["channel_names"]]
+    return fields | {"channel_units": units}

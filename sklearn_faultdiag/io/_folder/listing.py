@@ -1,11 +1,14 @@
 """Deciding which files of a folder are recordings."""
 
+import contextlib
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._read import READERS, TABLE_SUFFIXES
-from .._text.cells import cell_kind, decode
+from .._formats import BY_SUFFIX, FORMATS, xlsx
+from .._text.cells import cell_kind, decode, is_comment
+from .._text.encoding import as_utf8, looks_like_text
 from .manifest import Entry, read_manifest
 
 Skipped = list[tuple[str, str]]
@@ -15,6 +18,26 @@ _NOTES_NAME = re.compile(
     r"(?i)read_?me|notes?\b|licen[cs]e|changelog|info\b|meta(?:data)?\b"
 )
 _MAX_NOTES_BYTES = 2**16
+# Other files that may be full of numbers, and copies that programs leave behind.
+_OTHER_SUFFIXES = re.compile(
+    r"\.(?:json|ya?ml|xml|svg|html?|md|rst|py|ipynb|m|pdf|bak|old|orig|tmp|part|.*~)"
+)
+_SNIFFED_BYTES = 2**15
+_MIN_ROWS = 16
+
+
+def find_recordings(folder: Path) -> tuple[list[Path], Skipped]:
+    """List the recordings under a folder, in order of name, and the other files."""
+    skipped: Skipped = []
+    files = []
+    for file in _walk(folder, skipped, frozenset()):
+        if file.name.lower() in _MANIFESTS or not is_recording(file):
+            skipped.append((str(file), "not a format of recordings"))
+        elif is_notes(file) and not _holds_rows(file):
+            skipped.append((str(file), "notes, not a table of samples"))
+        else:
+            files.append(file)
+    return files, skipped
 
 
 def list_recordings(path: Path) -> tuple[list[Entry], Skipped]:
@@ -34,7 +57,7 @@ def list_recordings(path: Path) -> tuple[list[Entry], Skipped]:
 
     entries = []
     for file in files:
-        if file.suffix.lower() not in READERS:
+        if not is_recording(file):
             skipped.append((str(file), "not a format of recordings"))
         elif file.parent == path:
             skipped.append((str(file), "not in a class subfolder"))
@@ -44,7 +67,7 @@ def list_recordings(path: Path) -> tuple[list[Entry], Skipped]:
         raise ValueError(
             f"{path} has no recordings in subfolders. Give it one subfolder for each "
             "class, or a manifest.csv with the columns path and label. The formats "
-            f"are {' '.join(READERS)}."
+            f"are {', '.join(FORMATS)}."
         )
     return entries, skipped
 
@@ -62,19 +85,67 @@ def _walk(folder: Path, skipped: Skipped, above: frozenset[Path]) -> Iterator[Pa
             yield path
 
 
+def is_recording(path: Path) -> bool:
+    """Tell a recording by its extension or, failing that, by its first bytes."""
+    suffix = path.suffix.lower()
+    if suffix in BY_SUFFIX:
+        return True
+    if _OTHER_SUFFIXES.fullmatch(suffix) or not path.is_file():
+        return False
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        start = file.read(256)
+        signatures = (format.signature for format in FORMATS.values())
+        if any(signature and signature.match(start) for signature in signatures):
+            return True
+        return _holds_rows(path)
+    return False
+
+
+def _read_start(path: Path, size: int) -> str | None:
+    """Return the start of a file, or None if it is not text."""
+    with path.open("rb") as file:
+        start = file.read(size)
+    if not looks_like_text(start):
+        return None
+    with (
+        contextlib.suppress(ValueError, ImportError),
+        as_utf8(io.BytesIO(start)) as text,
+    ):
+        return decode(text.read())
+    return None
+
+
+def _holds_rows(path: Path) -> bool:
+    """Tell whether a text comes to lines that are mostly numbers."""
+    lines = (_read_start(path, _SNIFFED_BYTES) or "").splitlines()
+    lines = [line for line in lines if line.strip() and not is_comment(line)]
+    kinds = _kinds("\n".join(lines[-_MIN_ROWS:]))
+    return (
+        len(lines) >= _MIN_ROWS
+        and kinds.count("number") >= kinds.count("text") * 1.5 + 1
+    )
+
+
+def _kinds(text: str) -> list[str]:
+    return [cell_kind(word) for word in re.findall(r'[^\s,;|"]+', text)]
+
+
 def is_notes(path: Path) -> bool:
-    """Tell a short text of words from a recording, even from a damaged one."""
-    if path.suffix.lower() not in TABLE_SUFFIXES or not path.is_file():
+    """Tell a short text or sheet of words from a recording, even from a damaged one."""
+    named = BY_SUFFIX.get(path.suffix.lower(), FORMATS["csv"]).name
+    if named not in ("csv", "xlsx") or not path.is_file():
         return False
     if path.stat().st_size > _MAX_NOTES_BYTES:
         return False
     if _NOTES_NAME.match(path.name):
         return True
-    text = decode(path.read_bytes()).strip()
-    if "\0" in text or text.startswith("<"):
+    if named == "xlsx":
+        return xlsx.is_mostly_words(path)
+    text = (_read_start(path, _MAX_NOTES_BYTES) or "").strip()
+    if text.startswith("<"):
         return False
     # A table cut short within its header is words too, but only one line of them.
     if path.suffix.lower() != ".txt" and len(text.splitlines()) < 2:
         return False
-    kinds = [cell_kind(word) for word in re.findall(r"[^\s,;]+", text)]
+    kinds = _kinds(text)
     return 2 * kinds.count("text") > len(kinds)

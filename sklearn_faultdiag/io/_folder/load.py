@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._core.files import one_line
 from ..._core.validation import check_integer, check_real
-from .._channels import Channels, check_channels, take_rows
+from .._choosing import check_channels
+from .._contents import Choice, take_rows
+from .._matching import match_channels
 from .._quality import check_quality
-from .._read import read_recording
+from .._read import check_units, read_recording
 from .._recording import Finding, Recording
-from .._windows import clean_runs, cut_windows, match_channels, rate_ratio
+from .._windows import clean_runs, cut_windows, rate_ratio
 from . import selection
 from .grouping import find_groups, name_conditions
 from .listing import Skipped, is_notes, list_recordings
@@ -26,26 +29,41 @@ if TYPE_CHECKING:
     from sklearn.utils import Bunch
 
 
+class UnreadableFilesError(ValueError):
+    """Several files cannot be read; `lines` has a heading, then one line for each."""
+
+    def __init__(self, lines: list[str]) -> None:
+        super().__init__(lines)
+        self.lines = lines
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
+
+
 def load_folder(
     path: str | os.PathLike[str],
     *,
     window: int | None = None,
     fs: float | None = None,
     channels: str | int | Sequence[str | int] | None = None,
+    unit: str | Sequence[str | None] | None = None,
     verbose: int = 0,
+    **options: Any,
 ) -> "Bunch":
     """Load labelled recordings as windows of one rate, with groups for splitting.
 
     Hidden and unrelated files are passed over and listed. A recording that cannot be
     read is an error. Mixed rates are resampled to the lowest, with a warning if the
-    rate tells the classes apart.
+    rate tells the classes apart. Mixed units of one quantity are converted to the
+    commonest; mixed quantities are an error.
 
     Parameters
     ----------
     path : str or path
         A folder with one subfolder for each class; or a manifest, or a folder that
         holds ``manifest.csv``. A manifest has the columns ``path`` and ``label``, and
-        optionally ``unit`` (the machine), ``rate`` (Hz) and ``speed`` (rpm).
+        optionally ``unit`` (the machine), ``signal_unit`` (such as g), ``rate`` (Hz)
+        and ``speed`` (rpm).
     window : int, optional
         Samples in a window. By default 4,096, halved until each class has 16 windows
         (down to 256) and nine recordings in ten have one (down to 64).
@@ -54,8 +72,13 @@ def load_folder(
     channels : str, int or list of them, optional
         The channels to take from every file, as in `read_recording`. By default,
         those that most files have.
+    unit : str or list of str, optional
+        The unit of the samples in files for which the manifest gives none, as in
+        `read_recording`. It overrules the files' own.
     verbose : int, default=0
         If true, show a progress bar on standard error.
+    **options
+        The other options of `read_recording`, such as ``encoding``, for every file.
 
     Returns
     -------
@@ -75,16 +98,16 @@ def load_folder(
         conditions : ndarray of shape (n_windows,), or None
             Ranges of speed or else units, as text for
             `~sklearn_faultdiag.evaluation.evaluate`; None unless there are several.
-        fs, window, channel_names, full_scale
+        fs, window, channel_names, channel_units, full_scale
             What `cut_windows` needs to treat a new recording alike.
         channels : list or None
             The choice of channels that was given.
         files, units : list
-            The path and the unit (or None) of each recording used.
+            The path and the machine (or None) of each recording used.
         skipped : list of (str, str)
             The path of each file not used, and the reason.
         findings : list of Finding
-            From `check_quality`, and on duplicates, rates, channels and labels.
+            From `check_quality`, and on duplicates, rates, channels, units and labels.
 
     Examples
     --------
@@ -106,7 +129,8 @@ def load_folder(
     fs = None if fs is None else check_real("fs", fs)
     chosen = check_channels(channels)
     entries, skipped = list_recordings(Path(path).expanduser())
-    entries, recordings = _read_all(entries, skipped, fs, chosen, verbose)
+    options |= {"fs": fs, "channels": chosen, "unit": check_units(unit)}
+    entries, recordings = _read_all(entries, skipped, options, verbose)
     if not entries:
         raise ValueError(f"{path} holds only notes, and no recordings.")
     entries, findings = _unify_labels(entries)
@@ -124,9 +148,15 @@ def load_folder(
     for i, recording in enumerate(recordings):
         rows, note = match_channels(recording, names)
         findings += [Finding("channels", None, note, recording.path)] if note else []
-        data = take_rows(recording.data, rows)
-        recordings[i] = replace(recording, data=data, channel_names=names)
+        recordings[i] = replace(
+            recording,
+            data=take_rows(recording.data, rows),
+            channel_names=names,
+            units=[recording.units[row] for row in rows],
+            speed_trace=None,
+        )
         findings += check_quality(recordings[i])
+    units = selection.common_units(recordings)
 
     rate = selection.lowest_rate(recordings)
     lengths = [
@@ -144,7 +174,9 @@ def load_folder(
 
     pieces = []
     while recordings:  # Each is let go as soon as it is resampled.
-        cut = cut_windows(recordings.pop(0), window, fs=rate, full_scale=full_scale)
+        cut = cut_windows(
+            recordings.pop(0), window, fs=rate, units=units, full_scale=full_scale
+        )
         pieces.append(cut.data)
         findings += [finding for finding in cut.findings if finding.kind != "rate"]
     for i, dead in enumerate(selection.dead_windows(entries, pieces)):
@@ -169,6 +201,7 @@ def load_folder(
         fs=rate,
         window=window,
         channel_names=names,
+        channel_units=units,
         full_scale=full_scale,
         channels=chosen,
         files=[str(entry.path) for entry in entries],
@@ -181,8 +214,7 @@ def load_folder(
 def _read_all(
     entries: list[Entry],
     skipped: Skipped,
-    fs: float | None,
-    channels: Channels,
+    options: dict[str, Any],
     verbose: int,
 ) -> tuple[list[Entry], list[Recording]]:
     """Read every file, and report all those that fail in one error."""
@@ -191,10 +223,12 @@ def _read_all(
     kept, recordings, errors = [], [], []
     for entry in tqdm(entries, desc="Reading", unit="file", disable=not verbose):
         recording, problem = None, ""
+        listed = {"fs": entry.fs, "unit": entry.signal_units}
         try:
-            recording = read_recording(entry.path, fs=entry.fs or fs, channels=channels)
+            own = {name: value for name, value in listed.items() if value}
+            recording = read_recording(entry.path, **options | own)
         except (ValueError, OSError) as error:
-            problem = str(error)
+            problem = one_line(error)
         except ImportError:
             if not is_notes(entry.path):
                 raise
@@ -213,7 +247,7 @@ def _read_all(
     if errors:
         more = [f"... and {len(errors) - 5} more."] if len(errors) > 5 else []
         heading = f"{len(errors)} of {len(entries)} files cannot be read."
-        raise ValueError("\n".join([heading, *errors[:5], *more]))
+        raise UnreadableFilesError([heading, *errors[:5], *more])
     return kept, recordings
 
 
@@ -223,8 +257,8 @@ def _unify_labels(entries: list[Entry]) -> tuple[list[Entry], list[Finding]]:
     units: dict[str, str] = {}
     unified, findings = [], []
     for entry in entries:
-        label = labels.setdefault(_key(entry.label), entry.label)
-        unit = entry.unit and units.setdefault(_key(entry.unit), entry.unit)
+        label = labels.setdefault(_key(entry.label), one_line(entry.label))
+        unit = entry.unit and units.setdefault(_key(entry.unit), one_line(entry.unit))
         unified.append(entry._replace(label=label, unit=unit))
         if label != entry.label:
             message = f"The label {entry.label!r} was read as {label!r}."
@@ -236,7 +270,7 @@ def _key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _common_channels(recordings: list[Recording], chosen: Channels) -> list[str]:
+def _common_channels(recordings: list[Recording], chosen: Choice) -> list[str]:
     names = Counter(tuple(r.channel_names) for r in recordings).most_common()
     asked = [c for c in chosen or () if isinstance(c, str) and not c.isdigit()]
     # "DE" will find the channel in a new file, where "X097_DE_time" may not.

@@ -7,15 +7,20 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from .._limits import check_size
+from ...signal._units import find_unit
+from .._errors import check_size
 from .._text.cells import decode
-from .._text.layout import read_head
+from .._text.encoding import as_utf8
 from .._words import HERTZ, NUMBER, RATE_NAME, read_quantity, split_unit, words
 
 _HEADERS = {
     "path": re.compile(r"path|file ?(?:name|path)?|recording"),
     "label": re.compile(r"label|class|state|fault|condition"),
     "unit": re.compile(r"unit(?: id)?|machine(?: id)?|group"),
+    "signal unit": re.compile(
+        r"(?:signal|channel|sensor|measurement|physical|engineering) units?"
+        r"|units|unit of measure(?:ment)?|uom|eu"
+    ),
     "rate": RATE_NAME,
     "speed": re.compile(r"(?:shaft )?speed(?: rpm)?|rpm"),
 }
@@ -28,18 +33,18 @@ class Entry(NamedTuple):
 
     path: Path
     label: str
-    unit: str | None = None
+    unit: str | None = None  # The machine.
     fs: float | None = None
     speed: float | None = None
+    signal_units: list[str] | None = None
 
 
 def read_manifest(manifest: Path) -> list[Entry]:
     """Read the rows of a manifest, whose paths are relative to its own folder."""
     try:
         check_size(manifest.stat().st_size, limit=10**8)
-        with manifest.open("rb") as file:
-            read_head(file)
-        rows, columns, header = _find_table(decode(manifest.read_bytes()))
+        with manifest.open("rb") as file, as_utf8(file) as text:
+            rows, columns, header = _find_table(decode(text.read()))
         entries = []
         for number, row in rows:
             cells = {key: row[i] if i < len(row) else "" for key, i in columns.items()}
@@ -50,6 +55,8 @@ def read_manifest(manifest: Path) -> list[Entry]:
             try:
                 if any(row[len(header) :]):
                     raise ValueError("has more fields than the header")
+                if any(re.search(r"\n.*\.[a-z]\w*[,;\t|]", cell) for cell in row):
+                    raise ValueError("ends a quote that holds other rows. Close it")
                 units = {key: split_unit(header[i])[1] for key, i in columns.items()}
                 entries.append(_read_entry(cells, units, manifest.parent))
             except ValueError as error:
@@ -71,6 +78,10 @@ def _find_table(
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
         for position, (_, header) in enumerate(rows[:50]):
             names = [words(split_unit(cell)[0]) for cell in header]
+            below = [row for _, row in rows[position + 1 :]]
+            # "unit" is the machine, unless its cells are units of measurement.
+            if "unit" in names and _holds_units(below, names.index("unit")):
+                names[names.index("unit")] = "signal unit"
             columns = {}
             for key, pattern in _HEADERS.items():
                 found = [i for i, name in enumerate(names) if pattern.fullmatch(name)]
@@ -82,9 +93,22 @@ def _find_table(
             if "path" in columns and "label" in columns:
                 return rows[position + 1 :], columns, header
     raise ValueError(
-        "it needs a header with the columns path and label, and optionally unit, rate "
-        "and speed."
+        "it needs a header with the columns path and label, and optionally unit, "
+        "signal_unit, rate and speed."
     )
+
+
+def _holds_units(rows: list[list[str]], column: int) -> bool:
+    cells = {row[column] for row in rows if column < len(row)}
+    cells = {cell for cell in cells if cell.casefold() not in (*_NOTHING, "unit")}
+    texts = [text for cell in cells for text in _split_units(cell)]
+    # Machines may be called A, G or N.
+    is_lettered = all(len(text) == 1 and text not in "gV" for text in texts)
+    return not is_lettered and all(map(find_unit, texts))
+
+
+def _split_units(cell: str) -> list[str]:
+    return [cell] if find_unit(cell) else re.split(r"[\s,;|]+", cell)
 
 
 def _read_entry(cells: dict[str, str], units: dict[str, str], folder: Path) -> Entry:
@@ -92,11 +116,18 @@ def _read_entry(cells: dict[str, str], units: dict[str, str], folder: Path) -> E
         if not cells[key]:
             raise ValueError(f"has no {key}")
     if "\N{REPLACEMENT CHARACTER}" in "".join(cells.values()):
-        raise ValueError("is not UTF-8 text. Save the manifest as CSV UTF-8")
+        raise ValueError("has a damaged character. Save the manifest as CSV UTF-8")
     path = folder / Path(cells["path"].replace("\\", "/")).expanduser()
     if not path.is_file():
         raise ValueError(f"lists {cells['path']!r}, but there is no file {path}")
-    unit = cells.get("unit", "")
+    unit, signal_units = cells.get("unit", ""), None
+    if (cell := cells.get("signal unit", "")).casefold() not in _NOTHING:
+        signal_units = _split_units(cell)
+        if not all(map(find_unit, signal_units)):
+            raise ValueError(
+                f"has the signal unit {cell!r}. Write one such as g, m/s2 or mm/s, or "
+                "one for each channel"
+            )
     return Entry(
         path,
         cells["label"],
@@ -105,6 +136,7 @@ def _read_entry(cells: dict[str, str], units: dict[str, str], folder: Path) -> E
         _read_number(
             "speed", cells.get("speed", ""), units.get("speed") or "rpm", _RPM
         ),
+        signal_units,
     )
 
 

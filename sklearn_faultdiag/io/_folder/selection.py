@@ -1,4 +1,4 @@
-"""Choosing the rate and window of a folder, and the recordings that suit them."""
+"""Choosing the rate, units and window of a folder, and the files that suit them."""
 
 import warnings
 from collections import Counter
@@ -69,6 +69,22 @@ def dead_windows(
     dead = [flat[:, works].any(axis=1) for flat in flats]
     spared = {e.label for e, d in zip(entries, dead, strict=True) if not d.all()}
     return [d & (e.label in spared) for e, d in zip(entries, dead, strict=True)]
+
+
+def common_units(recordings: list[Recording]) -> list[str | None]:
+    """Return each channel's commonest unit, to which the others will be converted."""
+    common = []
+    for row, name in enumerate(recordings[0].channel_names):
+        counts = Counter(r.units[row] for r in recordings if r.units[row])
+        unstated = [r.path for r in recordings if not r.units[row]]
+        if len(counts) > 1 and unstated:
+            raise ValueError(
+                f"Channel {name!r} is in {' and '.join(map(str, counts))} in some "
+                f"files, and {unstated[0]} states no unit. Give each file's unit in a "
+                "manifest's signal_unit column."
+            )
+        common.append(counts.most_common(1)[0][0] if counts else None)
+    return common
 
 
 def lowest_rate(recordings: list[Recording]) -> float:

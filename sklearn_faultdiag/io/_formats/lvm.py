@@ -1,122 +1,278 @@
-"""Reading LabVIEW's text files."""
+"""LabVIEW's text files: segments, each with a header that describes every channel."""
 
+import io
+import itertools
 import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-from ..._core.imports import import_optional
-from .._channels import HOW_TO_CHOOSE, Channels
-from .._errors import ReadError
-from .._recording import Contents, Timing
-from .._text.cells import cell_kind, decode, split_line
-from .._text.layout import Layout, read_head
-from .._text.table import read_blocks, read_columns
-from .._timebase import combine_timings, stated_timing
-from .._words import words
-from .instruments import SPECTRUM
+import numpy as np
 
+from .._columns.table import table_channels
+from .._contents import Channel, Contents, Format, Source, Timing, rows_of
+from .._dates import find_date
+from .._errors import SPECTRUM, ReadError
+from .._segments import Segment, rounding_error, segment_timing
+from .._text.cells import cell_kind, decode
+from .._text.encoding import as_utf8
+from .._text.layout import Layout
+from .._text.parser import read_blocks, read_matrix
+from .._timebase import rates_agree
+from .._words import HERTZ, SECONDS, words
 
-def read_lvm(path: Path, channels: Channels) -> Contents:
-    """Read a LabVIEW text file, joining its segments.
-
-    lvm_read parses the headers. The rows go through the table reader, which is
-    faster and refuses a damaged number where lvm_read would give NaN.
-    """
-    lvm_read = import_optional("lvm_read", extra="io", purpose="Reading an LVM file")
-    with path.open("rb") as file:
-        if not decode(read_head(file)).lstrip().startswith("LabVIEW Measurement"):
-            raise ReadError("it does not begin with 'LabVIEW Measurement'.")
-        segments = list(_lvm_segments(file, path.stat().st_size))
-        if not segments:
-            raise ReadError("it is cut short: it has no row that begins 'X_Value'.")
-        file.seek(0)
-        opening = _lvm_lines(file.read(segments[0][0]))
-        separator = "," if any(x.startswith("Separator,") for x in opening) else "\t"
-        headers = []
-        for header_start, start, _ in segments:
-            file.seek(header_start)
-            lines = [*opening, "\n", *_lvm_lines(file.read(start - header_start))]
-            parsed = lvm_read.read_lines(lines, separator)
-            headers.append((split_line(lines[-1], separator), parsed[0]["Delta_X"]))
-            if len(headers) == 1:
-                first, decimal = parsed[0], parsed["Decimal_Separator"]
-        if len({str(header) for header in headers}) > 1:
-            raise ReadError("its segments differ in their channels or their rates.")
-        if any(words(d) not in ("time", "") for d in first.get("X_Dimension", [])):
-            raise ReadError(SPECTRUM)
-
-        spans = [(start, stop) for _, start, stop in segments]
-        file.seek(spans[0][0])
-        row = split_line(
-            decode(file.read(2**14).lstrip(b"\r\n").splitlines()[0]), separator
-        )
-        layout = _lvm_layout(headers[0][0], row, separator, decimal)
-        contents = read_columns(file, layout, spans, channels)
-
-    # Delta_X has one value for each column after the first, or for each X_Value.
-    names = headers[0][0][1:]
-    used = [names.index(name) for name in contents.names if name in names]
-    steps = [step for i, step in enumerate(first["Delta_X"]) if i in used]
-    rates = {1 / step for step in steps if step > 0 and step != 1}
-    stated = stated_timing(rates)
-    if rates and stated.fs is None:
-        raise ReadError(f"its channels differ in rate. {HOW_TO_CHOOSE}.")
-    # Delta_X is rounded to six decimals, so the times are the more exact.
-    timing = contents.timing
-    if timing.fs is None or not rates:
-        timing = combine_timings(stated, timing) if rates else Timing()
-    return contents._replace(timing=timing)
+_MARKS = b"Channels", b"X_Value", b"***"
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)?")
+# A header's lines, as their cells by the first.
+Header = dict[str, list[str]]
 
 
-def _lvm_lines(raw: bytes) -> list[str]:
-    lines = (line.rstrip(" ") for line in decode(raw).splitlines())
-    return [f"{line}\n" for line in lines if line.strip(" \t,")]
+class _Block(NamedTuple):
+    """Where a segment's header starts, and the spans of bytes that hold its rows."""
+
+    header_start: int
+    spans: list[list[int]]
 
 
-def _lvm_segments(file: BinaryIO, size: int) -> Iterator[tuple[int, int, int]]:
-    """Yield where each segment's header starts, and where its rows start and stop."""
-    marks = []
+def read(source: Source) -> Contents:
+    """Read the rows as one table, and each channel's timing from the headers."""
+    file = source.keep_open(as_utf8(source.file, source.text.encoding))
+    blocks = _find_blocks(file, file.seek(0, io.SEEK_END))
+    file.seek(0)
+    opening = decode(file.read(blocks[0].header_start))
+    separator = source.text.delimiter or (
+        "," if re.search(r"(?m)^Separator,", opening) else "\t"
+    )
+    headers = [_read_header(file, block, separator) for block in blocks]
+    names = headers[0].get("X_Value", [])
+    if any(header.get("X_Value", names) != names for header in headers):
+        raise ReadError("its segments differ in their channels.")
+    spans = [(start, stop) for block in blocks for start, stop in block.spans]
+    layout = _layout(file, spans, names, separator, source.text.decimal)
+    matrix, n_rows = read_matrix(file, layout, spans)
+    ends = np.cumsum([0, *n_rows])
+    firsts = ends[np.cumsum([0] + [len(block.spans) for block in blocks])].tolist()
+
+    columns, own = layout.columns, _channel_columns(names)
+    described = {i: [_fields(header, own, i) for header in headers] for i in own}
+    units = [_unit(i, described) for i in columns]
+    contents = table_channels(matrix, [layout.names[i] for i in columns], units)
+    channels = []
+    for channel in contents.channels:
+        column = columns[channel.row]
+        if column not in described:
+            channels.append(channel)
+        elif not _is_spectrum(described[column][0]):
+            # A column of X values is that of the channel right after it.
+            leader = max(i for i in own if i <= column and names[i - 1] == "X_Value")
+            leading_step = _step(described[leader][0])
+            channels.append(_timed(channel, described[column], firsts, leading_step))
+    if contents.channels and not channels:
+        raise ReadError(SPECTRUM)
+    start = re.search(r"(?m)^Date\W(\S+?)\W*^Time\W(\S+)", opening)
+    return contents._replace(
+        channels=channels, start_time=start and find_date(" ".join(start.groups()))
+    )
+
+
+def _marked_lines(file: BinaryIO, size: int) -> Iterator[tuple[int, int, bytes]]:
+    """Yield the start, end and text of the lines that give the file its structure."""
     for offset, block in read_blocks(file, 0, size):
-        for pattern in rb"Channels[\t,]", rb"X_Value[^\r\n]*\s?\n?":
-            marks += [
-                (offset + m.start(), offset + m.end(), m[0].startswith(b"C"))
-                for m in re.finditer(pattern, block)
-                if m.start() == 0 or block[m.start() - 1] in b"\r\n"
-            ]
-    header_start, pending = None, None
-    for start, end, opens in sorted(marks):
-        if opens:
-            if pending:
-                yield *pending, _before_notes(file, pending[1], start)
-            header_start, pending = start, None
-        elif header_start is not None and pending is None:
-            pending = header_start, end
-    if pending:
-        yield *pending, size
+        text: Any = block.obj
+        starts = []
+        for mark in _MARKS:
+            start = text.find(mark[:1], 0, len(block))
+            while start >= 0:
+                if text.startswith(mark, start) and text[start - 1] in b"\r\n":
+                    starts.append(start)
+                elif start == 0 and text.startswith(mark):
+                    starts.append(0)
+                start = text.find(mark[:1], start + 1, len(block))
+        for start in sorted(starts):
+            line: Any = _LINE.match(text, start)
+            yield offset + start, offset + line.end(), line[0]
+
+
+def _find_blocks(file: BinaryIO, size: int) -> list[_Block]:
+    """Find the segments, leaving out the special blocks of notes within them."""
+    blocks: list[_Block] = []
+    depth, in_header = 0, True
+    for start, end, line in list(_marked_lines(file, size)):
+        spans = blocks[-1].spans if blocks else []
+        if line.startswith(b"***Start_Special"):
+            if depth == 0 and not in_header:
+                spans[-1][1] = start
+            depth += 1
+        elif line.startswith(b"***End_Special") and depth:
+            depth -= 1
+            if depth == 0 and not in_header:
+                spans.append([end, size])
+        elif depth:
+            continue
+        elif re.match(rb"Channels[\t,]", line):
+            if not in_header:
+                spans[-1][1] = _before_notes(file, spans[-1][0], start)
+            blocks.append(_Block(start, []))
+            in_header = True
+        elif blocks and line.startswith((b"***End_of_Header", b"X_Value")):
+            if spans and not _is_blank(file, spans, start):
+                spans[-1][1] = start  # Only the names are repeated.
+                spans.append([end, size])
+            else:
+                spans[:] = [[end, size]]
+            in_header = False
+    if not blocks or in_header or depth:
+        raise ReadError("it is cut short: a header or a special block has no end.")
+    return blocks
+
+
+def _is_blank(file: BinaryIO, spans: list[list[int]], stop: int) -> bool:
+    """Tell whether no row has come since a header ended."""
+    for start, end in spans:
+        file.seek(start)
+        if file.read(min(end, stop, start + 256) - start).strip(b" \t,\r\n"):
+            return False
+    return True
 
 
 def _before_notes(file: BinaryIO, start: int, stop: int) -> int:
     """Step back over the lines of words with which the next segment opens."""
     file.seek(begin := max(start, stop - 4096))
     for line in reversed(file.read(stop - begin).splitlines(keepends=True)):
-        if re.match(rb"[\t,]*[-+\d]", line):
+        if re.match(rb"[\t,]*(?:[-+\d]|NaN|Inf)", line):
             break
         stop -= len(line)
     return stop
 
 
-def _lvm_layout(
-    names: list[str], first_row: list[str], separator: str, decimal: str
+def _read_header(file: BinaryIO, block: _Block, separator: str) -> Header:
+    file.seek(block.header_start)
+    text = decode(file.read(block.spans[0][0] - block.header_start))
+    text = re.sub(r"(?s)\*\*\*Start_Special.*?\*\*\*End_Special", "", text)
+    rows = ([c.strip() for c in line.split(separator)] for line in text.splitlines())
+    return {row[0]: row for row in rows}
+
+
+def _channel_columns(names: list[str]) -> list[int]:
+    return [i for i, n in enumerate(names) if n not in ("X_Value", "Comment", "")]
+
+
+def _fields(header: Header, columns: list[int], column: int) -> dict[str, str]:
+    """Return what a header says of one channel, in the cells above its column."""
+    fields = {}
+    for key, row in header.items():
+        values = [cell for cell in row[1:] if cell]
+        if len(values) == len(columns):
+            fields[key] = values[columns.index(column)]
+        elif column < len(row) and row[column]:
+            fields[key] = row[column]
+    return fields
+
+
+def _unit(column: int, described: dict[int, list[dict[str, str]]]) -> str:
+    if column in described:
+        return described[column][0].get("Y_Unit_Label", "")
+    label = described.get(column + 1, [{}])[0].get("X_Unit_Label", "").casefold()
+    return label if label in SECONDS else "s"
+
+
+def _is_spectrum(fields: dict[str, str]) -> bool:
+    is_time = words(fields.get("X_Dimension", "")) in ("time", "")
+    return not is_time or fields.get("X_Unit_Label", "").casefold() in HERTZ
+
+
+def _number(fields: dict[str, str], key: str) -> float:
+    seconds = SECONDS.get(fields.get("X_Unit_Label", "").casefold(), 1.0)
+    return float(fields.get(key, "0").replace(",", ".")) * seconds
+
+
+def _step(fields: dict[str, str]) -> float | None:
+    """Return Delta_X in seconds. LabVIEW writes 1 when it was told none."""
+    step = _number(fields, "Delta_X")
+    return step if 0 < step != 1 else None
+
+
+def _timed(
+    channel: Channel,
+    headers: list[dict[str, str]],
+    firsts: list[int],
+    leading_step: float | None,
+) -> Channel:
+    """Give a channel the timing of its headers, and of the X values if they are its."""
+    step, measured = _step(headers[0]), channel.own_timing()
+    if step != leading_step or measured.fs == 1:
+        measured = Timing()
+    if step and (step != leading_step or channel.length < firsts[-1]):
+        # A slower channel has fewer samples, and blanks in the rest of each segment.
+        samples = channel.samples()
+        if channel.length == firsts[-1] or len(firsts) > 2:
+            is_sample = ~np.isnan(samples)
+            edges = np.minimum(firsts, len(samples))
+            firsts = np.concatenate([[0], is_sample.cumsum()])[edges].tolist()
+            samples, measured = samples[is_sample], Timing()
+        channel.read_rows, channel.row = rows_of(samples[np.newaxis]), 0
+        channel.length = len(samples)
+
+    x0_advances = len({fields.get("X0") for fields in headers}) > 1
+    segments, error = [], 0.0
+    for first, fields in zip(firsts, headers, strict=False):
+        # If X0 advances, it counts from the first segment's date.
+        dated = headers[0] if x0_advances else fields
+        date = find_date(f"{dated.get('Date')} {dated.get('Time')}")
+        segments.append(Segment(first, _step(fields), _number(fields, "X0"), date))
+        error = max(error, rounding_error(fields.get("X0" if x0_advances else "Time")))
+    step_text = headers[0].get("Delta_X", "1").replace(",", ".")
+    step_error = rounding_error(step_text) / (float(step_text) or 1)
+    stated = segment_timing(segments, channel.length, error, step_error)
+    if measured.fs and not stated.refusal:
+        # Delta_X is rounded to six decimals, so the X values are the more exact.
+        is_dated = not x0_advances and len({s.date for s in segments}) > 1
+        gaps = measured.gaps
+        if is_dated:
+            gaps = np.vstack([gaps[~np.isin(gaps[:, 0], firsts)], stated.gaps])
+        agree = stated.fs is None or rates_agree(
+            stated.fs, measured.fs, 0.01 + step_error
+        )
+        stated = stated._replace(
+            fs=measured.fs if agree else None,
+            why_unknown=f"its Delta_X gives {stated.fs} Hz, but its X values "
+            f"{measured.fs:g} Hz",
+            gaps=gaps[gaps[:, 0].argsort()],
+        )
+    elif len(measured.gaps) and not len(stated.gaps):
+        stated = stated._replace(gaps=measured.gaps)
+    channel.timing = stated
+    return channel
+
+
+def _layout(
+    file: BinaryIO,
+    spans: list[tuple[int, int]],
+    names: list[str],
+    separator: str,
+    decimal: str | None,
 ) -> Layout:
-    names = (names + [""] * len(first_row))[: len(first_row)]
+    """Describe the rows by the first of them."""
+    lines = itertools.chain.from_iterable(
+        (file.seek(start), file.read(min(stop - start, 2**14)).splitlines())[1]
+        for start, stop in spans
+    )
+    first = next((decode(line) for line in lines if line.strip(b" \t,")), "")
+    row = [cell.strip() for cell in first.split(separator)]
+    names = (names + [""] * len(row))[: len(row)]
     kinds = [
         "empty" if name == "Comment" or cell_kind(cell) == "empty" else "number"
-        for name, cell in zip(names, first_row, strict=True)
+        for name, cell in zip(names, row, strict=True)
     ]
     if "number" not in kinds:
         raise ReadError("it holds no rows of numbers.")
-    if any("," in c for c, k in zip(first_row, kinds, strict=True) if k == "number"):
-        decimal = ","
-    units = ["s" if name == "X_Value" else "" for name in names]
-    return Layout(0, 0, separator, decimal, False, kinds, names, units, [], first_row)
+    has_commas = any("," in c for c, k in zip(row, kinds, strict=True) if k == "number")
+    decimal = decimal or ("," if has_commas else ".")
+    units = [""] * len(row)
+    return Layout(0, 0, separator, decimal, False, kinds, names, units, [], row)
+
+
+# The NUL bytes are those of UTF-16.
+_TITLE = rb"\0?".join(bytes([letter]) for letter in b"LabVIEW Measurement")
+FORMAT = Format(
+    "lvm", (".lvm",), read, re.compile(rb'[\xef\xbb\xbf\xff\xfe\0\s"]*' + _TITLE)
+)

@@ -17,6 +17,8 @@ SPOILT_NUMBER = re.compile(
     r"\D{0,10}\d+[.,\uff0e]\d+\D{0,5}|[-(]?\d+(?:[-)]| [a-z]{1,2})"
 )
 
+# These marks open a comment only before words, and not if ";" is the separator.
+_MARKED_NOTE = re.compile(r"[;!*]+ *[^\W\d][^;]*")
 _MISSING = re.compile(
     r"(?i)[-+]?nan|n/?a|null|none|-+|#(?:n/a|[a-z/0]+[!?])|-?1\.#(?:qnan|ind)0*"
 )
@@ -40,6 +42,8 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def is_comment(line: str) -> bool:
+    if _MARKED_NOTE.fullmatch(line):
+        return True
     # A spreadsheet's errors begin with "#" too.
     return line.lstrip(' "').startswith(COMMENT_MARKS) and not _MISSING.match(
         line.lstrip(' "')
@@ -104,5 +108,5 @@ def find_decimal_mark(columns: list[list[str]], separator: str) -> tuple[str, bo
         return mark, False
     raise ReadError(
         f"in numbers such as {doubtful[0]!r}, {mark!r} may be a decimal mark or may "
-        "group thousands. Save the table with decimal points and no grouping."
+        "group thousands. Give the decimal mark with decimal= (--decimal)."
     )

@@ -5,11 +5,19 @@ import re
 from .. import _words
 from .._errors import ReadError
 from .cells import SPOILT_NUMBER, cell_kind, decode, is_comment, split_line
+from .statements import find_statements
 
 UNIT = re.compile(
     r"[(\[].*[)\]]|m?g|m?v|volts?|k?n|k?pa|bar|ma|[mμu]?m|rpm|counts?|-|.?c|deg"
     r"|.*/s.*|units?"
 )
+# Some loggers begin the line of names, or of units, with a word that says what it is.
+_LINE_LABEL = re.compile(
+    r"(?i)(?:(?:column|channel|field|data)[ _]?)?"
+    r"(?:headers?|headings?|columns|cols|channels|fields|names?|labels|legend|titles"
+    r"|variables|signals|format|units?)\s*[:=]?"
+)
+_NOTE_NAME = re.compile(r"(?i).*(?:comment|note|remark|event|mark|flag|status).*")
 
 
 def find_first_row(lines: list[bytes], separator: str, kinds: list[str]) -> int:
@@ -27,12 +35,14 @@ def find_first_row(lines: list[bytes], separator: str, kinds: list[str]) -> int:
         cells = [row[i] for i in columns if i < len(row)]
         found = list(map(cell_kind, cells))
         n_values = found.count("number") + found.count("clock")
-        is_full = len(cells) == len(columns) and not any(row[len(kinds) + 1 :])
+        # Settings may stand to the right of the table, past an empty column.
+        beyond = row[len(kinds) :]
+        is_full = len(cells) == len(columns) and not (any(beyond[1:]) and beyond[0])
         if is_full and "text" not in found:
             is_data = n_values > 0 or any(cell.strip("-") for cell in cells)
         else:
             is_data = _is_damaged_row(cells, found, header_above, is_full) and not any(
-                _words.find_statements([text], separator, ".")
+                find_statements([text], separator, ".")
             )
         is_header = is_full and not is_data and set(found) <= {"text", "empty"}
         if is_data and first is None:
@@ -43,7 +53,10 @@ def find_first_row(lines: list[bytes], separator: str, kinds: list[str]) -> int:
             first = None  # Those numbers were settings above the real header.
         header_above, blank_above = is_header, False
     if first is None:
-        raise ReadError("no table of numbers starts near its top.")
+        raise ReadError(
+            "no table of numbers starts near its top. If it has a long preamble, give "
+            "the line that names the columns with header_row= (--header-row)."
+        )
     return first
 
 
@@ -91,25 +104,45 @@ def is_numeric_title(first: list[str], rows: list[list[str]]) -> bool:
     start = int(first[0])
     if len(first) == 1:
         return start > 100 * max(abs(float(cell)) for cell in cells) > 0
-    return start > 0 and first == [str(start + i) for i in range(len(first))]
+    return all(map(int, first)) and len(set(first)) == len(first)
 
 
 def find_header(
-    preamble: list[str], separator: str, kinds: list[str], first_cell: str
+    preamble: list[str],
+    separator: str,
+    kinds: list[str],
+    first_cell: str,
+    header_row: int | None,
 ) -> tuple[list[str], list[str]]:
-    """Return each column's name and unit, from the few lines above the data."""
+    """Return each column's name and unit, or "", from the few lines above the data."""
     width = len(kinds)
     needed = 1 + max(i for i, kind in enumerate(kinds) if kind in ("number", "clock"))
-    rows = []
-    for line in [line for line in preamble if line.strip(' \t,;"')][-4:]:
-        row = _split_header(line, separator, needed)
+    n_filled = 1 + max(i for i, kind in enumerate(kinds) if kind != "empty")
+
+    def split(line: str) -> list[str]:
+        row = _split_header(line, separator, needed, n_filled, width)
         # R and pandas may write no name over the row numbers.
-        if (
-            len(row) < needed
-            and first_cell in ("0", "1")
-            and (needed > 2 or '"' in line)
-        ):
-            row = ["", *_split_header(line, separator, needed - 1)]
+        has_row_numbers = first_cell in ("0", "1") and (needed > 2 or '"' in line)
+        if len(row) < needed and has_row_numbers:
+            return [
+                "",
+                *_split_header(line, separator, needed - 1, n_filled - 1, width - 1),
+            ]
+        return row
+
+    names, rows = [""] * width, []
+    if header_row == 0:
+        return names, [""] * width
+    if header_row:
+        row = split(preamble[header_row - 1])
+        if len(row) < needed:
+            raise ReadError(
+                f"line {header_row}, {preamble[header_row - 1][:60]!r}, does not name "
+                f"its {needed} columns. header_row= (--header-row) counts from 1."
+            )
+        names, preamble = (row + names)[:width], preamble[header_row:]
+    for line in [line for line in preamble if line.strip(' \t,;"')][-4:]:
+        row = split(line)
         if len(row) < needed or _is_setting(line, row):
             continue
         row = row[:width] + [""] * (width - len(row))
@@ -120,30 +153,37 @@ def find_header(
         if is_text and is_filled and not is_title:
             rows.append(row)
 
-    def is_units(row: list[str]) -> bool:
-        cells = [cell.casefold() for cell in row if cell]
-        n_units = sum(
-            cell in _words.SECONDS or bool(UNIT.fullmatch(cell)) for cell in cells
-        )
-        return 2 * n_units > len(cells) or len(set(cells)) < len(cells)
-
     def merit(index: int) -> tuple[bool, bool, bool, int]:
         row = rows[index]
         is_whole = all(c for c, k in zip(row, kinds, strict=True) if k == "number")
-        nearness = -index if is_units(row) else index
-        return not is_units(row), any(map(_names_time, row)), is_whole, nearness
+        cells = [cell.casefold() for cell in row if cell]
+        is_names = not _is_unit_row(row) and len(set(cells)) == len(cells)
+        nearness = index if is_names else -index
+        return is_names, any(map(_names_time, row)), is_whole, nearness
 
-    if not rows:
-        return [str(i) for i in range(width)], [""] * width
-    names = rows.pop(max(range(len(rows)), key=merit))
+    if rows and not header_row:
+        names = rows.pop(max(range(len(rows)), key=merit))
     units = [""] * width
     for row in rows:
+        is_unit_row = _is_unit_row(row)
         for i, cell in enumerate(row):
-            unit = cell.strip("()[] ").casefold()
-            is_time = _words.SECONDS.get(unit, 60) <= 1
-            if is_time or (unit and is_units(row) and not units[i]):
+            unit = re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell).strip()
+            is_time = _words.SECONDS.get(unit.casefold(), 60) <= 1
+            is_label = unit == "-" or _LINE_LABEL.fullmatch(unit)
+            if is_time or (is_unit_row and not units[i] and not is_label):
                 units[i] = unit
-    return [name or str(i) for i, name in enumerate(names)], units
+    return names, units
+
+
+def _is_unit_row(row: list[str]) -> bool:
+    cells = [cell for cell in row if cell_kind(cell) == "text" or cell == "-"]
+    has_time = any(cell.casefold() in _words.SECONDS for cell in cells)
+    n_units = sum(
+        bool(UNIT.fullmatch(cell.casefold()))
+        or (_words.is_unit(cell) and (has_time or cell not in ("a", "A")))
+        for cell in cells
+    )
+    return 2 * n_units > len(cells)
 
 
 def _names_time(cell: str) -> bool:
@@ -157,11 +197,40 @@ def _is_setting(line: str, row: list[str]) -> bool:
         return True
     if len(pairs) == 2 and cell_kind(row[1]) == "number" and not _names_time(row[0]):
         return True
-    return any(_words.find_statements([line], "", "."))
+    return any(find_statements([line], "", "."))
 
 
-def _split_header(line: str, separator: str, needed: int) -> list[str]:
-    line, is_marked = re.subn(r"^(?:#(?![,;\t])|%|//)+ *", "", line)
+def _split_header(
+    line: str, separator: str, needed: int, n_filled: int, width: int
+) -> list[str]:
+    """Split a line of names, without its comment mark or the label that opens it."""
+    marks = "%!*" if separator == ";" else "%!*;"
+    line, n_marks = re.subn(rf"^(?:#(?![,;\t])|[{marks}]|//)+ *", "", line)
+    label, colon, rest = line.partition(":")
+    if (
+        colon
+        and _LINE_LABEL.fullmatch(label)
+        and rest.strip()[:1] not in ("", separator)
+    ):
+        line = rest.strip()
+    row = _split_names(line, separator, needed, is_marked=n_marks > 0)
+    n_names = 1 + max((i for i, cell in enumerate(row) if cell), default=-1)
+    if n_names <= n_filled or (n_names == width and not _LINE_LABEL.fullmatch(row[0])):
+        return row
+    # A name too many is either a label in front, or that of a column left empty.
+    first = _words.words(row[0])
+    names_column = _names_time(row[0]) or _words.COUNTER_NAME.fullmatch(first)
+    is_label = bool(_LINE_LABEL.fullmatch(row[0])) or row[0].endswith(":")
+    if n_names == n_filled + 1 and not _NOTE_NAME.fullmatch(row[n_names - 1]):
+        is_label = is_label or (
+            not names_column and (n_marks > 0 or _names_time(row[1]))
+        )
+    return row[1:] if is_label else row
+
+
+def _split_names(
+    line: str, separator: str, needed: int, *, is_marked: bool
+) -> list[str]:
     # numpy.savetxt writes its header as given, whatever the separator.
     if separator != " " and (separator in line or needed == 1 or not is_marked):
         return split_line(line, separator)

@@ -3,8 +3,11 @@
 import itertools
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import BinaryIO, NamedTuple
 
+from .._columns.table import refuse_long_form
+from .._contents import TextOptions
 from .._errors import ReadError
 from .cells import (
     SPOILT_NUMBER,
@@ -24,13 +27,17 @@ from .header import (
 
 _SAMPLE_BYTES = 2**16
 _SAMPLE_LINES = 8
+_HEAD_LINES = 256
 # " " is any run of blanks; the last is in no file, and so leaves one column.
 ONE_COLUMN = "\x1f"
 _SEPARATORS = ("\t", ";", "|", ",", " ", ONE_COLUMN)
 _DIGIT = re.compile(r"\d")
 _WHOLE = re.compile(r"-?\d+(?:[eE][-+]?\d+)?")
-_CHANNEL_NAME = re.compile(r"(?i)(?:channel|sensor|axis)[ _]?(?:id|no)?")
 _SUMMARY = re.compile(r"(?i)(?:total|sum|summe|mean|average|min|max|rms|std)\W*")
+
+
+class NoTableError(ReadError):
+    """A text or a sheet holds no table of numbers at all."""
 
 
 class Layout(NamedTuple):
@@ -42,56 +49,46 @@ class Layout(NamedTuple):
     decimal: str
     decimal_is_sure: bool
     kinds: list[str]  # Of each column: "number", "clock", "text" or "empty".
-    names: list[str]
+    names: list[str]  # "" for a column that has none.
     units: list[str]
     preamble: list[str]
     first_row: list[str]
+    side_settings: Sequence[str] = ()  # As lines of "key: value".
+
+    @property
+    def columns(self) -> list[int]:
+        """The columns that hold numbers or times."""
+        return [i for i, kind in enumerate(self.kinds) if kind in ("number", "clock")]
 
 
-def read_head(file: BinaryIO) -> bytes:
-    """Read the start of a file that should be text."""
+def read_head(file: BinaryIO, size: int = _SAMPLE_BYTES) -> bytes:
+    """Read the start of a file that should be UTF-8."""
     file.seek(0)
-    head = file.read(_SAMPLE_BYTES)
+    head = file.read(size)
     if b"\0" in head:
         raise ReadError(
-            "it is not UTF-8 text: it is binary, damaged or UTF-16. From a "
-            "spreadsheet, save it as CSV UTF-8."
+            "it is binary or damaged, or else needs another encoding= (--encoding)."
         )
     return head
 
 
-def find_layout(file: BinaryIO, size: int) -> Layout:
+def find_layout(file: BinaryIO, size: int, options: TextOptions) -> Layout:
     """Work out a table's layout from the start, middle and end of its file."""
-    head = read_head(file)
+    head = read_head(file, _SAMPLE_BYTES + 256 * (options.header_row or 0))
     middle = _lines_at(file, size // 2) if size > 8192 else []
     tail = _lines_at(file, max(0, size - 4096), to_end=True)
     sample = _pick_rows(middle, _SAMPLE_LINES // 2) + _pick_rows(tail)
-    separator, rows = _find_separator(sample)
-    layout = _describe(head, size, tail, separator, rows)
+    separator, rows = _find_separator(sample, options)
+    layout = _describe(head, size, tail, separator, rows, options)
     is_whole = separator == "," and all(_WHOLE.fullmatch(c) for r in rows for c in r)
-    if is_whole and _commas_are_decimal(layout, _pick_rows(tail, 300)):
+    may_be_decimal = is_whole and not options.delimiter and options.decimal != "."
+    if may_be_decimal and _commas_are_decimal(layout, _pick_rows(tail, 300), options):
         rows = [[",".join(row)] for row in rows]
-        layout = _describe(head, size, tail, ONE_COLUMN, rows)
-    _refuse_long_form(layout, rows[-_SAMPLE_LINES:])
+        layout = _describe(head, size, tail, ONE_COLUMN, rows, options)
+    if len(rows) >= _SAMPLE_LINES:
+        columns = list(zip(*rows[-_SAMPLE_LINES:], strict=False))
+        refuse_long_form(layout.names, [k == "text" for k in layout.kinds], columns)
     return layout
-
-
-def _refuse_long_form(layout: Layout, rows: list[list[str]]) -> None:
-    """Refuse channels that take turns in one column, under times that repeat."""
-    columns = list(zip(layout.names, layout.kinds, *rows, strict=False))
-    for name, kind, *cells in columns if len(rows) == _SAMPLE_LINES else []:
-        if kind != "text" and not _CHANNEL_NAME.fullmatch(name):
-            continue
-        period = len(set(cells))
-        takes_turns = 1 < period < len(cells) - 1 and cells[period:] == cells[:-period]
-        if takes_turns and any(
-            kind != "text" and len(set(cells[-period:])) == 1 < len(set(cells))
-            for _, kind, *cells in columns
-        ):
-            raise ReadError(
-                f"its rows take turns between the channels named in column {name!r}. "
-                "Save it with one column for each channel."
-            )
 
 
 def _lines_at(file: BinaryIO, offset: int, *, to_end: bool = False) -> list[bytes]:
@@ -112,10 +109,14 @@ def _pick_rows(lines: list[bytes], n_rows: int = _SAMPLE_LINES) -> list[str]:
     return list(itertools.islice(rows, n_rows))[::-1]
 
 
-def _find_separator(sample: list[str]) -> tuple[str, list[list[str]]]:
+def _find_separator(
+    sample: list[str], options: TextOptions
+) -> tuple[str, list[list[str]]]:
     """Choose the separator that turns most of the sample into values."""
     best: tuple[float, str, list[list[str]]] = (0.0, "", [])
-    for separator in _SEPARATORS:
+    for separator in (
+        (options.delimiter, ONE_COLUMN) if options.delimiter else _SEPARATORS
+    ):
         n_holding = sum(separator in line for line in sample)
         if separator != ONE_COLUMN and 2 * n_holding < len(sample):
             continue
@@ -127,40 +128,60 @@ def _find_separator(sample: list[str]) -> tuple[str, list[list[str]]]:
                 rows.append(row)
                 score += 1 - kinds.count("text") / (len(kinds) - kinds.count("empty"))
         # Tabs and semicolons are never part of a value, as commas and blanks can be.
-        if rows and separator in "\t;|" and 2 * len(rows) >= len(sample):
+        is_sure = separator in "\t;|" or separator == options.delimiter
+        if rows and is_sure and 2 * len(rows) >= len(sample):
             return separator, rows
         if score > best[0]:
             best = score, separator, rows
         if score >= len(sample):
             break
     if not best[2]:
-        example = f" Its last row is {sample[-1][:60]!r}." if sample else ""
-        raise ReadError(f"it holds no table of numbers.{example}")
+        example = ""
+        if sample:
+            example = f" Its last row is {sample[-1][:60]!r}. If that is one, give its "
+            example += "delimiter= (--delimiter)."
+        raise NoTableError(f"it holds no table of numbers.{example}")
     return best[1:]
 
 
 def _describe(
-    head: bytes, size: int, tail: list[bytes], separator: str, rows: list[list[str]]
+    head: bytes,
+    size: int,
+    tail: list[bytes],
+    separator: str,
+    rows: list[list[str]],
+    options: TextOptions,
 ) -> Layout:
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     rows = [row for row in rows if len(row) == width]
     kinds = [_column_kind(cells) for cells in zip(*rows, strict=True)]
     lines = head.splitlines(keepends=True)
-    first = find_first_row(lines, separator, kinds)
+    skipped = options.header_row or 0
+    first = skipped + find_first_row(lines[skipped:], separator, kinds)
     first_rows = [split_line(decode(x), separator) for x in lines[first : first + 3]]
-    # A channel may stop before the others do.
-    for i, cell in enumerate(first_rows[0][:width]):
-        if kinds[i] == "empty" and cell_kind(cell) == "number":
-            kinds[i] = "number"
+    side_settings: list[str] = []
+    if "empty" in kinds or len(first_rows[0]) != width:
+        top = lines[max(0, first - 1) : first + _HEAD_LINES]
+        top_rows = [split_line(decode(line), separator) for line in top]
+        kinds, side_settings = _sort_blank_columns(kinds, top_rows, min(first, 1))
+    below = [row for row in first_rows[1:] + rows if row != first_rows[0]]
+    numbered = None
+    if options.header_row is None and (
+        are_column_numbers(first_rows) or is_numeric_title(first_rows[0], below)
+    ):
+        numbered, first, first_rows = first_rows[0], first + 1, first_rows[1:]
+    preamble = [decode(line).rstrip("\r\n") for line in lines[:first]]
+    names, units = find_header(
+        preamble, separator, kinds, first_rows[0][0], options.header_row
+    )
+    if numbered and len(numbered) == width > 1 and not any(names):
+        names = numbered
     numbers = [
         [row[i] for row in first_rows[:1] + rows if i < len(row)]
         for i, kind in enumerate(kinds)
         if kind == "number"
     ]
-    below = [row for row in first_rows[1:] + rows if row != first_rows[0]]
-    if are_column_numbers(first_rows) or is_numeric_title(first_rows[0], below):
-        first, first_rows = first + 1, first_rows[1:]
-    preamble = [decode(line).rstrip("\r\n") for line in lines[:first]]
+    decimal = (options.decimal, True) if options.decimal else None
 
     stop = size
     for line in reversed(tail):  # Leave out a footer of words.
@@ -172,12 +193,38 @@ def _describe(
         sum(map(len, lines[:first])),
         stop,
         separator,
-        *find_decimal_mark(numbers, separator),
+        *(decimal or find_decimal_mark(numbers, separator)),
         kinds,
-        *find_header(preamble, separator, kinds, first_rows[0][0]),
+        names,
+        units,
         preamble,
         first_rows[0],
+        side_settings,
     )
+
+
+def _sort_blank_columns(
+    kinds: list[str], top_rows: list[list[str]], n_header_rows: int
+) -> tuple[list[str], list[str]]:
+    """Look at the top of the columns that are blank further down.
+
+    They hold a channel that stops early or is sampled slowly, or else settings beside
+    the table, each after its key. Returns the kinds of column, and those settings.
+    """
+    kinds, settings = kinds.copy(), []
+    is_blank = [kind == "empty" for kind in kinds] + [True] * max(map(len, top_rows))
+    for i in range(max(map(len, top_rows))):
+        filled = [row for row in top_rows if is_blank[i] and i < len(row) and row[i]]
+        below = [row for row in filled if not n_header_rows or row is not top_rows[0]]
+        numbers = [row for row in below if cell_kind(row[i]) == "number"]
+        keyed = [row for row in filled if i and cell_kind(row[i - 1]) == "text"]
+        if i and is_blank[i - 1] and keyed and all(row in keyed for row in numbers):
+            for row in keyed:
+                unit = "".join(row[i + 1 : i + 2]) if is_blank[i + 1] else ""
+                settings.append(f"{row[i - 1]}: {row[i]} {unit}".strip())
+        elif i < len(kinds) and 2 * len(numbers) >= len(below) > 0:
+            kinds[i] = "number"
+    return kinds, settings
 
 
 def _holds_values(row: list[str]) -> bool:
@@ -202,13 +249,15 @@ def _column_kind(cells: tuple[str, ...]) -> str:
     return "text" if set(kinds) != {"empty"} else "empty"
 
 
-def _commas_are_decimal(layout: Layout, lines: list[str]) -> bool:
+def _commas_are_decimal(layout: Layout, lines: list[str], options: TextOptions) -> bool:
     """Tell one column of ``0,25`` from two columns of whole numbers."""
     rows = [split_line(line, ",") for line in lines]
     rows = [row for row in rows if len(row) > 1 and all(map(_WHOLE.fullmatch, row))]
     if not rows or any(row[1].startswith("-") for row in rows):
         return False
-    is_named = not all(name.isdigit() for name in layout.names)
+    if options.decimal and len(layout.kinds) == 2:
+        return True
+    is_named = any(name and not name.isdigit() for name in layout.names)
     header = next((line for line in reversed(layout.preamble) if line.strip()), "")
     has_fractions = any("-0" in row for row in rows) or any(
         re.fullmatch(r"0\d+|.*[eE].*", cell) for row in rows for cell in row[1::2]
@@ -239,5 +288,5 @@ def _commas_are_decimal(layout: Layout, lines: list[str]) -> bool:
         return True
     raise ReadError(
         f"rows such as {','.join(rows[-1])!r} may be one decimal number or two whole "
-        "ones. Add a header line that names both columns, or use decimal points."
+        "ones. Say which with decimal=',' or delimiter=',' (--decimal, --delimiter)."
     )

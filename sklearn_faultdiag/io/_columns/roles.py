@@ -1,4 +1,4 @@
-"""What a column is: a channel, or a time, a counter or a setting."""
+"""What a column is: a signal, or a time, a counter or a setting."""
 
 import functools
 import re
@@ -7,21 +7,44 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _words
-from ._channels import is_unnamed
-from ._errors import ReadError
+from ...signal._units import find_unit
+from .. import _words
+from .._errors import ReadError
 
-# Uneven, so that no tone is met at the same phase in all.
+# Where to sample a column: unevenly, so that no tone is met at one phase everywhere.
 _PLACES = np.sqrt([0, 2, 3, 5, 7, 11, 13, 19]) % 1
 _STRETCH = 8
 
 
 @functools.lru_cache(maxsize=1024)
-def names_no_channel(header: str) -> bool:
-    """Tell whether a name suggests a time, a counter or a speed."""
+def role_by_name(header: str, unit: str = "") -> str:
+    """Return "speed" or "tacho" if a name or a unit says so, and otherwise ""."""
+    bare, own_unit = _words.split_unit(header)
+    name, unit = _words.words(bare), (unit or own_unit).casefold().strip("()[] ")
+    if unit in _words.RPM or (
+        unit in _words.TURNS and _words.SHAFT_NAME.fullmatch(name)
+    ):
+        return "speed"
+    if re.search(r"^t |\btime\b", name):  # The clock of a speed, as in "t_rpm".
+        return ""
+    if _words.TACHO_NAME.fullmatch(name) and not name.endswith("rpm"):
+        return "tacho"
+    # "acc_1500rpm" was recorded at a speed, and is not one.
+    if _words.SPEED_NAME.fullmatch(name) and not re.search(r"\d{3}", name):
+        measured = find_unit(unit)
+        if measured is None:
+            return "speed"
+        return "tacho" if measured.quantity == "voltage" else ""
+    return ""
+
+
+@functools.lru_cache(maxsize=1024)
+def suggests_no_signal(header: str, unit: str = "") -> bool:
+    """Tell whether a name or a unit suggests a time, a step or a counter."""
     name = _words.words(_words.split_unit(header)[0])
-    patterns = _words.TIME_NAME, _words.COUNTER_NAME, _words.SPEED_NAME
-    return any(pattern.fullmatch(name) for pattern in patterns)
+    patterns = _words.TIME_NAME, _words.COUNTER_NAME, _words.STEP_COLUMN_NAME
+    is_time = unit.casefold() in _words.SECONDS or name in _words.SECONDS
+    return is_time or any(pattern.fullmatch(name) for pattern in patterns)
 
 
 def column_role(
@@ -29,28 +52,34 @@ def column_role(
 ) -> str:
     """Say what a column is, from its name and from values spread along it.
 
-    ``is_leading`` says that at most an index comes before it. Returns "channel",
-    "time", "counter", "axis" (such as an angle), "rate", "speed" or "setting".
+    ``is_leading`` says that at most an index comes before it. Returns "signal",
+    "time", "step" (between times), "counter", "axis" (such as an angle), "rate",
+    "speed", "tacho" or "setting".
     """
-    if _words.SECONDS.get(unit, 60) <= 1:
+    if values.dtype.kind in "mM":
         return "time"
+    if role := role_by_name(header, unit):
+        return role
     bare, own_unit = _words.split_unit(header)
-    name, unit = _words.words(bare), own_unit or unit
-    # "acc_1500rpm" was recorded at a speed, and is not one.
-    names_speed = _words.SPEED_NAME.fullmatch(name) and not re.search(r"\d{3}", name)
-    if names_speed or unit in ("rpm", "1/min", "r/min"):
-        return "speed"
+    name, unit = _words.words(bare), unit.casefold()
     # Python lists: on so few values they are quicker than arrays.
     spread = _finite(values[:: 1 + len(values) // 48])
+    if _words.STEP_COLUMN_NAME.fullmatch(name) and _is_step(spread):
+        return "step"
+    if _words.SECONDS.get(unit, 60) <= 1:
+        return "time"
+    unit = own_unit or unit
+    if len(spread) < 8 < len(values):  # A short column, above blank rows.
+        spread = _finite(values[:48])
     if name in ("time", "timestamp", "time stamp"):
         # A header that is only a unit, as "NS" or "Sec", may mean something else.
         is_unit = header.casefold() == own_unit
-        return "channel" if is_unit and swings(values) else "time"
+        return "signal" if is_unit and swings(values) else "time"
     if len(spread) < 2:
-        return "channel"
+        return "signal"
     if _words.SETTING_NAME.fullmatch(name) and _is_setting(name, values, spread):
         return "setting"
-    if _words.RATE_NAME.fullmatch(name) and min(spread) == max(spread) > 0:
+    if _words.RATE_NAME.fullmatch(name) and min(spread) > 0 and len(set(spread)) < 5:
         return "rate"
 
     strides = _steps(spread)
@@ -60,11 +89,11 @@ def column_role(
             raise ReadError(
                 f"it holds a spectrum, not a time signal: its axis is {header!r}."
             )
-        return "channel"
+        return "signal"
     # "DE_time" may be a vibration, and "T" or "T1" a temperature.
     is_even, ramps = rises and _is_even(strides), _ramps(values)
     names_time = _words.TIME_NAME.fullmatch(name) and (
-        not re.fullmatch(r"t ?\d*", name)
+        not re.fullmatch(r"t ?\d*|t [a-z]+\d*|x axis", name)
         or (name == "t" and is_leading)
         or (is_even or ramps)
     )
@@ -80,13 +109,30 @@ def column_role(
             return "axis"
     # Only a long or leading ramp can be told from a signal by its values alone.
     if len(values) < (3 if is_leading else 16):
-        return "channel"
+        return "signal"
     if counts and (rises or ramps):
         return "counter"
-    if is_even and is_unnamed(header):
+    if is_even and _words.is_unnamed(header):
         return "time"
     is_axis = (is_even or ramps) if is_leading else (is_even and ramps)
-    return "axis" if is_axis else "channel"
+    return "axis" if is_axis else "signal"
+
+
+def _is_step(spread: list[float]) -> bool:
+    """Tell intervals, which stay about one size, from times and from vibration."""
+    later = sorted(spread[1:])
+    if len(later) < 2 or later[0] < 0:
+        return False
+    climbs = all(step > 0 for step in _steps(spread))
+    return not climbs and later[len(later) // 2] > 0
+
+
+def is_step_of(values: NDArray[Any], times: NDArray[Any]) -> bool:
+    """Tell a column that holds the difference between each time and the one before."""
+    if len(values) < 16 or times.dtype.kind in "mM" or not values[1] > 0:
+        return False
+    steps = np.diff(times[:64].astype(float))
+    return bool(np.allclose(values[1:64], steps, rtol=0.01, atol=0))
 
 
 def _is_setting(name: str, values: NDArray[Any], spread: list[float]) -> bool:

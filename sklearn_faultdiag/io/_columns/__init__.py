@@ -1,0 +1,1 @@
+"""The columns of a table: which are signals, and which clock each one follows."""
