@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 
 from .._core.validation import FloatArray, check_integer, check_real, check_signal
-from ._resample import resample_rows
+from ._polyphase import filter_rows
 
 MAX_NEW_SAMPLES = 2**31
 MAX_RATE_RATIO = 100_000
@@ -140,11 +140,11 @@ def check_size(n_samples: int, remedy: str) -> None:
 
 
 def resample(x: ArrayLike, fs: float, new_fs: float) -> FloatArray:
-    """Change the sampling rate, through an anti-alias filter.
+    """Change the sampling rate, through a polyphase anti-alias filter.
 
     The filter delays nothing. It is flat within 0.1% up to 90% of the lower of the
     two Nyquist frequencies, and 70 dB down from 110% of it. The ends are mirrored,
-    so an offset causes no transient. Rounding is about 1e-7 of a signal's range.
+    so an offset causes no transient.
 
     Parameters
     ----------
@@ -181,4 +181,6 @@ def resample(x: ArrayLike, fs: float, new_fs: float) -> FloatArray:
     n_new = math.ceil(x.shape[-1] / ratio * (1 - 1e-14))
     rows = x.reshape(-1, x.shape[-1])
     check_size(len(rows) * n_new, "Use a lower new_fs, or resample it in parts")
-    return resample_rows(rows, ratio, n_new).reshape(*x.shape[:-1], n_new)
+    resampled = np.empty((len(rows), n_new))
+    filter_rows(rows, ratio, resampled)
+    return resampled.reshape(*x.shape[:-1], n_new)

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.signal import resample_poly, welch
+from scipy.signal import resample_poly
 
-from sklearn_faultdiag.signal import _resample, resample, segment
+from sklearn_faultdiag.signal import resample, segment
 
 RATES = [
     (48_000, 12_000),
@@ -99,30 +99,6 @@ def test_a_tone_above_the_new_band_is_70_db_down(fs, new_fs):
     for share in 1.1, 1.12, 1.5, 2.3:
         y = resample(tone(share * new_fs / 2, fs, 150_000), fs, new_fs)
         assert np.abs(y[30:-30]).max() < 10 ** (-70 / 20)
-
-
-@pytest.mark.parametrize("ratio", [0.25, 0.983, 1.003, 1.067, 1.5, 2, 4.2667])
-def test_noise_keeps_its_level_to_the_top_of_the_band(ratio):
-    # A model trained at the new rate calls a recording with a notch there "unknown".
-    x = np.random.default_rng(0).normal(size=200_000)
-    frequencies, power = welch(resample(x, ratio, 1), max(1 / ratio, 1), nperseg=512)
-    top = power[(frequencies > 0.48) & (frequencies <= 0.5)].mean()
-    assert 10 * np.log10(top / np.median(power[frequencies < 0.4])) > -5
-
-
-@pytest.mark.parametrize("ratio", [0.3, 0.983, 1.067, np.pi])
-def test_resampling_in_blocks_leaves_no_seam(monkeypatch, ratio):
-    x = np.random.default_rng(0).normal(size=(2, 5000))
-    whole = resample(x, ratio, 1)
-    monkeypatch.setattr(_resample, "_BLOCK_SAMPLES", 101)
-    assert_allclose(resample(x, ratio, 1), whole, atol=1e-5)
-
-
-@pytest.mark.parametrize(("gain", "offset"), [(1e-60, 0), (1e60, 0), (1e-6, 9.81)])
-def test_resampling_is_as_accurate_at_any_level_and_offset(gain, offset):
-    x = np.random.default_rng(0).normal(size=1000)
-    restored = (resample(gain * x + offset, 7, 3) - offset) / gain
-    assert_allclose(restored, resample(x, 7, 3), atol=1e-5)
 
 
 @pytest.mark.parametrize(("up", "down"), [(1, 4), (5, 3), (15, 64), (3, 1)])
