@@ -20,6 +20,7 @@ from sklearn_faultdiag.datasets._download import resolve_data_home
 from sklearn_faultdiag.signal import segment
 
 PROTOCOLS = ("paper", "load", "noise", "speed-uestc", "speed-hit")
+HEALTHY = ("N", "Normal", "healthy")
 WINDOWS_PER_RECORDING = 60
 NOISE_TRAINING_WINDOWS = 35
 NOISE_SNR_DB = -4
@@ -39,7 +40,7 @@ class Windows(NamedTuple):
         return Windows(*(column[rows] for column in self[:-1]), self.fs)
 
 
-def _first_windows(X, y, groups, condition, offsets, fs):
+def first_windows(X, y, groups, condition, offsets, fs):
     windows = Windows(X, y, groups, condition, offsets // X.shape[-1], fs)
     return windows.take(windows.number < WINDOWS_PER_RECORDING)
 
@@ -47,7 +48,7 @@ def _first_windows(X, y, groups, condition, offsets, fs):
 def load_cwru(**selection):
     """Load any selection of `fetch_cwru`, with the load as the condition."""
     cwru = fetch_cwru(**selection, download_if_missing=False)
-    return _first_windows(
+    return first_windows(
         cwru.data, cwru.target, cwru.groups, cwru.load, cwru.offsets, cwru.fs
     )
 
@@ -57,7 +58,7 @@ def _from_named(recordings, fs, window):
     labels, speeds = np.array([name.split("_")[:2] for name in recordings]).T
     X, groups, offsets = segment(list(recordings.values()), window)
     X, speeds = X.astype(np.float64), speeds.astype(int)
-    return _first_windows(X, labels[groups], groups, speeds[groups], offsets, fs)
+    return first_windows(X, labels[groups], groups, speeds[groups], offsets, fs)
 
 
 def load_uestc(window=4096):
