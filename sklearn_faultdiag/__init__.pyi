@@ -11,10 +11,12 @@ from ._decomposition.emd import EEMDTransformer as EEMDTransformer
 from ._decomposition.emd import EMDTransformer as EMDTransformer
 from ._decomposition.emd import MEEMDTransformer as MEEMDTransformer
 from ._diagnosis import AugmentedClassifier as AugmentedClassifier
+from ._diagnosis import BlendedClassifier as BlendedClassifier
 from ._diagnosis import Diagnoser as Diagnoser
 from ._diagnosis import Verdict as Verdict
 from ._features.ar_spectrum import ARSpectrumEnergy as ARSpectrumEnergy
 from ._features.envelope import EnvelopeFeatures as EnvelopeFeatures
+from ._features.multi_channel import MultiChannelFeatures as MultiChannelFeatures
 from ._features.multi_domain import MultiDomainFeatures as MultiDomainFeatures
 from ._features.per_window import PerWindow as PerWindow
 from ._features.profile import SpectralProfile as SpectralProfile
@@ -23,5 +25,7 @@ from ._kernel_models import KPLSReducer as KPLSReducer
 from ._kernel_models import WaveletKELMClassifier as WaveletKELMClassifier
 from ._kernel_models import WaveletKELMClassifierCV as WaveletKELMClassifierCV
 from ._kernel_models import WaveletKELMRegressor as WaveletKELMRegressor
+from ._monitoring.departure import Departure as Departure
+from ._monitoring.novelty import NoveltyDetector as NoveltyDetector
 
 __version__: str

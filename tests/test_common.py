@@ -21,6 +21,7 @@ DECOMPOSERS = [
 EXTRACTORS = [
     fd.ARSpectrumEnergy(),
     fd.MultiDomainFeatures(),
+    fd.MultiChannelFeatures(),
     fd.EnvelopeFeatures(100, 10, {"outer": 3.1}),
     fd.SpectralProfile(),
     fd.PerWindow(make_pipeline(fd.EMDTransformer(2), fd.ARSpectrumEnergy())),
@@ -28,7 +29,9 @@ EXTRACTORS = [
 # tests/kernel_models and tests/diagnosis run the same checks on these.
 CHECKED_ELSEWHERE = {
     fd.AugmentedClassifier,
+    fd.BlendedClassifier,
     fd.Diagnoser,
+    fd.NoveltyDetector,
     fd.ELMClassifier,
     fd.KPLSReducer,
     fd.WaveletKELMClassifier,

@@ -1,4 +1,4 @@
-"""Copies of windows as they might have been recorded on another day.
+"""Data augmentation: windows as they might be at another speed, mounting or noise.
 
 Each change is made to the Fourier transform, where it costs one product or one sum.
 Frequencies here are fractions of the Nyquist rate.
@@ -24,7 +24,7 @@ _N_COSINES = 8
 _SNR_SPREAD_DB = 4
 
 
-def make_copies(
+def augment(
     windows: NDArray[Any],
     variations: Collection[str],
     snr_db: float | None,

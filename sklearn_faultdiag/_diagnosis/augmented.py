@@ -1,7 +1,7 @@
-"""A classifier that learns from copies of its windows what to overlook."""
+"""A classifier trained with data augmentation, for other speeds and for noise."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.utils import gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._core.groups import rows_by_group
 from .._core.sampling import draw_seed
 from .._core.threads import borrow_blas_threads
 from .._core.validation import (
@@ -19,17 +18,23 @@ from .._core.validation import (
     check_option,
     check_real,
 )
-from .augmentations import VARIATIONS, make_copies
-from .base import WindowClassifier
+from .._core.window_transformer import validate_windows
+from .augmentations import VARIATIONS, augment
+from .base import ProfiledWindows, WindowClassifier, window_blocks
+from .experts import Expert, ask_experts, draw_sources, fit_expert
 from .levels import find_confusable, measure_levels, weigh_levels
-from .whitening import best_log_density, fit_whitening, whiten
 
 _CHUNK_SAMPLES = 2**18
 # A noisy expert sees fewer copies and smoother spectra, which flatters its density.
 # It must beat the clean one by this much for each feature.
 _CLEAN_ADVANTAGE = 0.1
-_MIN_ROWS_PER_CLASS = 40
-_CLASSIFIER_ROWS = 400
+
+
+class Augmented(NamedTuple):
+    """The features of augmented windows, and the window that each was made from."""
+
+    features: FloatArray
+    sources: Indices
 
 
 class AugmentedClassifier(WindowClassifier):
@@ -63,7 +68,8 @@ class AugmentedClassifier(WindowClassifier):
     n_copies : int, optional
         The number of copies for the clean expert; each noisy one gets a third as many,
         and any gets at least 40 for each class. By default, six for each window
-        within 600 to 3,000, or one for each window up to 20,000 if that is more.
+        within 600 to 3,000 (fewer for windows under 1,024 samples), or one for each
+        window up to 20,000 if that is more.
     random_state : int, RandomState or None, default=None
         Seeds the copies.
     n_jobs : int, default=None
@@ -81,6 +87,8 @@ class AugmentedClassifier(WindowClassifier):
     level_weights_ : ndarray of shape (2 * n_channels,)
         The weight of each channel's level in decibels, then of each against the mean
         of the channels. All are zero unless some classes differ in nothing else.
+    clean_advantage_ : float
+        The log density, for each feature, by which a noisy expert must beat the clean.
     window_shape_ : tuple of int
         The shape of one window.
     n_features_in_ : int
@@ -101,7 +109,14 @@ class AugmentedClassifier(WindowClassifier):
     """
 
     _delegate = "classifier"
-    _stored = ("classes_", "window_shape_", "features_", "experts_", "level_weights_")
+    _stored: tuple[str, ...] = (
+        "classes_",
+        "window_shape_",
+        "features_",
+        "experts_",
+        "level_weights_",
+        "clean_advantage_",
+    )
 
     def __init__(
         self,
@@ -138,38 +153,14 @@ class AugmentedClassifier(WindowClassifier):
         -------
         self
         """
-        noise_levels = self._check_copy_parameters()
+        self._check_augmentation()
         windows, class_of = self._check_training(X, y)
-        n_copies = self.n_copies or max(
-            min(max(6 * len(windows), 600), 3000), min(len(windows), 20_000)
-        )
         rng = np.random.default_rng(draw_seed(self.random_state))
-        self.features_ = clone(self.features).fit(self._as_given(windows), class_of)
-        levels = self._in_blocks(measure_levels, windows)
-        # A few coordinates need few rows, and the first rows hold every class.
-        rows = slice(max(_CLASSIFIER_ROWS, _MIN_ROWS_PER_CLASS * len(self.classes_)))
-        self.experts_ = []
-        for snr_db in (None, *noise_levels):
-            n_rows = n_copies if snr_db is None else n_copies // 3
-            sources = _draw_sources(class_of, n_rows, rng)
-            features = self._describe_copies(windows, sources, snr_db, rng)
-            expert = _model_classes(features, class_of[sources], windows.shape[1])
-            if snr_db is None:
-                confusable = find_confusable(
-                    features, class_of[sources], sources, windows.shape[1]
-                )
-                self.level_weights_ = weigh_levels(levels, class_of, confusable)
-            whitened = whiten(features[rows] - expert["origin"], expert["factors"])
-            points = np.hstack(
-                [whitened @ expert["axes"], self._trusted(levels[sources[rows]])]
-            )
-            labels = self.classes_[class_of[sources[rows]]]
-            expert["bounds"] = np.stack([points.min(axis=0), points.max(axis=0)])
-            expert["classifier"] = clone(self.classifier).fit(points, labels)
-            self.experts_.append(expert)
+        self._fit_clean_expert(windows, class_of, rng)
+        self._fit_noisy_experts(windows, class_of, rng)
         return self
 
-    def _check_copy_parameters(self) -> list[float]:
+    def _check_augmentation(self) -> None:
         for name in ("variations", "noise_levels"):
             if np.ndim(value := getattr(self, name)) != 1:
                 raise ValueError(f"{name} must be a list, maybe empty; got {value!r}.")
@@ -177,77 +168,104 @@ class AugmentedClassifier(WindowClassifier):
             check_option("Each of variations", variation, VARIATIONS)
         if self.n_copies is not None:
             check_integer("n_copies", self.n_copies, 1, 10**6)
-        return [
+        for level in self.noise_levels:
             check_real("Each of noise_levels", level, -100, 100, "[]")
-            for level in self.noise_levels
-        ]
 
-    def _describe(self, windows: NDArray[Any]) -> FloatArray:
-        return np.asarray(self.features_.transform(windows), dtype=np.float64)
+    def _fit_clean_expert(
+        self, windows: NDArray[Any], class_of: Indices, rng: np.random.Generator
+    ) -> Augmented:
+        self.features_ = clone(self.features).fit(self._as_given(windows), class_of)
+        self.clean_advantage_ = _CLEAN_ADVANTAGE
+        clean = self._augment(windows, class_of, None, rng)
+        confusable = find_confusable(
+            clean.features, class_of[clean.sources], clean.sources, windows.shape[1]
+        )
+        levels = np.vstack([measure_levels(windows[b]) for b in window_blocks(windows)])
+        self.level_weights_ = weigh_levels(levels, class_of, confusable)
+        self.experts_ = [self._fit_expert(clean, windows, class_of)]
+        return clean
 
-    def _describe_copies(
+    def _fit_noisy_experts(
+        self, windows: NDArray[Any], class_of: Indices, rng: np.random.Generator
+    ) -> None:
+        for snr_db in self.noise_levels:
+            noisy = self._augment(windows, class_of, float(snr_db), rng)
+            self.experts_.append(self._fit_expert(noisy, windows, class_of))
+
+    def _augment(
         self,
         windows: NDArray[Any],
-        sources: Indices,
+        class_of: Indices,
         snr_db: float | None,
         rng: np.random.Generator,
-    ) -> FloatArray:
+    ) -> Augmented:
+        n_windows, _, n_times = windows.shape
+        # A short window is no quicker to describe, and has less to vary.
+        usual = min(max(6 * n_windows, 600), 3000) * min(n_times, 1024) // 1024
+        n_rows = self.n_copies or max(usual, min(max(n_windows, 300), 20_000))
+        sources = draw_sources(class_of, n_rows if snr_db is None else n_rows // 3, rng)
+
         def describe(rows: slice, rng: np.random.Generator) -> FloatArray:
-            copies = make_copies(windows[sources[rows]], self.variations, snr_db, rng)
-            return self._describe(self._as_given(copies))
+            changed = augment(windows[sources[rows]], self.variations, snr_db, rng)
+            return self._describe(changed)
 
         size = max(1, _CHUNK_SAMPLES // windows[0].size)
         chunks = list(gen_batches(len(sources), size))
         # Threads whatever the backend: sending the windows would outlast the work.
-        return np.vstack(
-            Parallel(self.n_jobs, require="sharedmem")(
-                map(delayed(describe), chunks, rng.spawn(len(chunks)))
-            )
+        features = Parallel(self.n_jobs, require="sharedmem")(
+            map(delayed(describe), chunks, rng.spawn(len(chunks)))
+        )
+        return Augmented(np.vstack(features), sources)
+
+    def _fit_expert(
+        self, augmented: Augmented, windows: NDArray[Any], class_of: Indices
+    ) -> Expert:
+        return fit_expert(
+            augmented.features,
+            class_of[augmented.sources],
+            lambda rows: self._trusted_levels(windows, augmented.sources[rows]),
+            self.classes_,
+            self.classifier,
+            windows.shape[1],
         )
 
-    def _trusted(self, levels: FloatArray) -> FloatArray:
-        return (levels * self.level_weights_)[:, self.level_weights_ > 0]
+    def _describe(self, windows: NDArray[Any]) -> FloatArray:
+        features = self.features_.transform(self._as_given(windows))
+        return np.asarray(features, dtype=np.float64)
 
-    def _answer(self, method: str, windows: NDArray[Any]) -> NDArray[Any]:
-        features = self._describe(windows)
-        levels = np.empty((len(windows), 0))
-        if self.level_weights_.any():
-            levels = self._trusted(measure_levels(windows))
-        densities, points = [], []
-        for expert in self.experts_:
-            factors = expert["factors"]
-            whitened = whiten(features - expert["origin"], factors)
-            densities.append(best_log_density(whitened, expert["centres"], factors))
-            coordinates = np.hstack([whitened @ expert["axes"], levels])
-            # A kernel knows nothing of the far side of a class.
-            points.append(np.clip(coordinates, *expert["bounds"]))
-        densities[0] += _CLEAN_ADVANTAGE * features.shape[1]
-        chosen = np.argmax(densities, axis=0)
-        answers = [
-            getattr(self.experts_[k]["classifier"], method)(points[k][chosen == k])
-            for k in np.unique(chosen)
-        ]
-        return np.concatenate(answers)[np.argsort(np.argsort(chosen, kind="stable"))]
+    def _trusted_levels(self, windows: NDArray[Any], rows: Any) -> FloatArray:
+        """Give the weighted levels that part classes which nothing else does."""
+        if not (trusted := self.level_weights_ > 0).any():
+            return np.empty((len(np.arange(len(windows))[rows]), 0))
+        return (measure_levels(windows[rows]) * self.level_weights_)[:, trusted]
 
+    def _answer(self, method: str, X: ArrayLike, params: dict[str, Any]) -> Any:
+        if params:
+            raise TypeError(
+                f"{type(self).__name__} takes no metadata; got {[*params]}."
+            )
+        profile = getattr(X, "profile", None) if type(X) is ProfiledWindows else None
+        windows = validate_windows(self, X, reset=False)
+        return np.concatenate(
+            [
+                self._answer_block(
+                    method, windows[rows], None if profile is None else profile[rows]
+                )
+                for rows in window_blocks(windows)
+            ]
+        )
 
-def _model_classes(
-    features: FloatArray, class_of: Indices, n_channels: int
-) -> dict[str, Any]:
-    means, factors = fit_whitening(features, class_of, n_channels)
-    origin = means.mean(axis=0)
-    centres = whiten(means - origin, factors)
-    axes = np.linalg.svd(centres, full_matrices=False)[2][: len(means) - 1].T
-    return {"origin": origin, "factors": factors, "centres": centres, "axes": axes}
+    def _answer_block(
+        self, method: str, windows: NDArray[Any], features: FloatArray | None
+    ) -> NDArray[Any]:
+        return self._ask_experts(method, windows, features)[0]
 
-
-def _draw_sources(class_of: Indices, n_rows: int, rng: np.random.Generator) -> Indices:
-    """Pick windows to copy: the classes in turn, evenly spread through each."""
-    members = rows_by_group(class_of)
-    n_each = max(n_rows // len(members), _MIN_ROWS_PER_CLASS)
-    places = [(rng.permutation(n_each) + rng.random()) / n_each for _ in members]
-    return np.column_stack(
-        [
-            rows[(place * len(rows)).astype(np.intp)]
-            for rows, place in zip(members, places, strict=True)
-        ]
-    ).ravel()
+    def _ask_experts(
+        self, method: str, windows: NDArray[Any], features: FloatArray | None
+    ) -> tuple[NDArray[Any], Indices]:
+        if features is None:
+            features = self._describe(windows)
+        levels = self._trusted_levels(windows, slice(None))
+        return ask_experts(
+            self.experts_, method, features, levels, self.clean_advantage_
+        )

@@ -1,73 +1,56 @@
 """A verdict on each recording, which may be "unknown"."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
-from sklearn.utils import check_consistent_length
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import accuracy_score
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from .._core.groups import encode, rows_by_group
+from .._core.recordings import encode_groups, group_parameters, split_recordings
 from .._core.validation import FloatArray, Indices
 from .._core.window_transformer import validate_windows
-from .base import WindowClassifier
-from .ceilings import measure_rise
-from .novelty import examine, summarise
+from .._monitoring.departure import window_novelty
+from .._monitoring.indicators import Bands, Layout, describe_windows, plan_layout
+from .._monitoring.limits import fit_baselines
+from .._monitoring.novelty import NoveltyDetector, check_false_alarm_rate, with_baseline
+from .base import WindowClassifier, window_blocks, with_profile
+from .class_names import check_class_names, find_healthy
+from .delegation import (
+    hold_out_estimator,
+    route,
+    shared_profile,
+    take_rows,
+)
+from .verdict import Evidence, Verdict, reach_verdict
 
-UNKNOWN = "unknown"
-
-
-class Verdict(NamedTuple):
-    """What `Diagnoser.diagnose` finds for one recording.
-
-    Attributes
-    ----------
-    recording : object
-        Its name in ``groups``, or None if there were no groups.
-    verdict : object
-        A trained class, or ``"unknown"``.
-    nearest : object
-        The class that most windows were given, even if the verdict is unknown.
-    agreement : float
-        The share of windows that were given that class.
-    novelty : float
-        The median novelty score over the threshold, or the recording's rise above the
-        nearest class over its limit if that is more. Above 1 the verdict is unknown.
-    reason : {"spectrum", "level"} or None
-        Why the verdict is unknown: the spectrum, of the signal or its envelope, is
-        unlike any trained on; or it is familiar but far louder or quieter. None if the
-        verdict is a class.
-    level_change : float
-        Decibels above the most similar training data of the class given, in the
-        channel that differs most; the median over the windows.
-    n_windows : int
-        The number of windows.
-    """
-
-    recording: Any
-    verdict: Any
-    nearest: Any
-    agreement: float
-    novelty: float
-    reason: str | None
-    level_change: float
-    n_windows: int
+# A class is the verdict only if it is this many times as likely as any other.
+_ODDS = 2.0
 
 
 class Diagnoser(WindowClassifier):
     """Give any classifier of raw windows a verdict per recording, and "unknown".
 
-    The classes come from ``estimator``. Novelty does not, since a classifier
-    discards just what did not tell its classes apart: it is a root-mean-square
-    distance, in decibels, from a window's spectral profile to that of the nearest
-    stretch of training data. Against the class that it is given, a change of level
-    counts too, and so does a whole recording's rise in impacts, lines or modulation.
+    The classes come from ``estimator``. A recording keeps the class of most of its
+    windows only if that class's `NoveltyDetector` accepts it, the windows agree, and
+    held-out training recordings show that the class is told apart from the others.
+    "Healthy" must hold on every channel and in every part of the recording.
+
+    One class is enough: the verdicts are then that class or "unknown".
 
     Parameters
     ----------
     estimator : classifier
-        Takes raw windows: an `~sklearn_faultdiag.AugmentedClassifier`, or a pipeline
-        such as `~sklearn_faultdiag.pipelines.make_kpls_kelm` builds.
+        Takes raw windows: a `~sklearn_faultdiag.BlendedClassifier`, or a pipeline such
+        as `~sklearn_faultdiag.pipelines.make_kpls_kelm` builds.
+    novelty : NoveltyDetector, optional
+        Each class gets a detector with its parameters. By default, the default ones.
+    healthy : label, "auto" or None, default="auto"
+        The healthy class. "auto" recognises healthy, normal, N, ok, good and baseline,
+        in any case. If there is none, every class is guarded as strictly.
 
     Attributes
     ----------
@@ -75,11 +58,18 @@ class Diagnoser(WindowClassifier):
         The fitted copy of ``estimator``.
     classes_ : ndarray of shape (n_classes,)
         The labels.
+    healthy_classes_ : list
+        The labels that count as healthy; there may be none.
+    detectors_ : list of NoveltyDetector
+        One for each class.
+    held_out_confusion_ : ndarray of shape (n_classes, n_classes) or None
+        The share of each class's held-out windows (row) that were given each class
+        (column). None if nothing was held out.
+    odds_ : float
+        How many times likelier than any other a class must be, to be the verdict.
     novelty_threshold_ : float
-        The novelty above which a recording is unknown. It is set by holding out each
-        group in turn, or blocks of time where a class has only one.
-    references_ : dict
-        The mean profile and level of each stretch of training data, and their limits.
+        The `novelty_score` above which a window is unlike its class: the typical limit
+        on the shape of the spectrum, in decibels.
     window_shape_ : tuple of int
         The shape of one window.
     n_features_in_ : int
@@ -96,26 +86,34 @@ class Diagnoser(WindowClassifier):
     >>> healthy = pumps.data[pumps.target == "healthy"][:10]
     >>> model.diagnose(healthy)[0].verdict
     'healthy'
-    >>> louder = model.diagnose(10 * healthy)[0]
-    >>> louder.verdict, louder.reason
-    ('unknown', 'level')
+    >>> model.diagnose(10 * healthy)[0].verdict
+    'unknown'
     """
 
     _delegate = "estimator"
-    _stored = (
+    _stored: tuple[str, ...] = (
         "classes_",
-        "window_shape_",
+        "healthy_classes_",
         "estimator_",
-        "references_",
+        "detectors_",
+        "held_out_confusion_",
+        "odds_",
         "novelty_threshold_",
+        "window_shape_",
     )
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(
+        self, estimator: Any, novelty: Any = None, healthy: Any = "auto"
+    ) -> None:
         self.estimator = estimator
+        self.novelty = novelty
+        self.healthy = healthy
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Train the classifier, and learn what is familiar.
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, **params: Any
+    ) -> Self:
+        """Train the classifier, and a detector for each class.
 
         Parameters
         ----------
@@ -124,118 +122,205 @@ class Diagnoser(WindowClassifier):
         y : array-like of shape (n_windows,)
             Their classes.
         groups : array-like of shape (n_windows,), optional
-            The recording or machine of each window. They affect only what counts as
-            unknown. By default each class is taken for one recording.
+            The recording or machine of each window. By default each class is taken for
+            one recording, so none can be held out.
+        **params : dict
+            Metadata for ``estimator``, such as each window's shaft speed.
 
         Returns
         -------
         self
         """
-        windows, class_of = self._check_training(X, y)
-        check_class_names(self.classes_.tolist())
-        group_of = class_of if groups is None else _encode_groups(groups, windows)[1]
-        self.estimator_ = clone(self.estimator).fit(
-            self._as_given(windows), self.classes_[class_of]
+        template = NoveltyDetector() if self.novelty is None else self.novelty
+        if not isinstance(template, NoveltyDetector):
+            raise TypeError(f"novelty must be a NoveltyDetector; got {template!r}.")
+        rate = check_false_alarm_rate(template)
+        windows, class_of = self._check_training(X, y, allow_one_class=True)
+        classes = self.classes_.tolist()
+        check_class_names(classes)
+        self.healthy_classes_ = find_healthy(classes, self.healthy)
+        group_of = None if groups is None else encode_groups(groups, len(windows))[1]
+
+        estimator = clone(self.estimator) if len(classes) > 1 else DummyClassifier()
+        bands = Bands()
+        layout = plan_layout(windows.shape[-1], bands)
+        signatures, given = self._describe(windows, layout, estimator, template.n_jobs)
+        labels = self.classes_[class_of]
+        fit_params = route(self, "fit", params) if len(classes) > 1 else {}
+        if group_of is not None:
+            fit_params |= dict.fromkeys(group_parameters(estimator), group_of)
+        self.estimator_ = estimator.fit(given, labels, **fit_params)
+        self.held_out_confusion_ = getattr(estimator, "held_out_confusion_", None)
+        if (
+            group_of is not None
+            and len(classes) > 1
+            and not hasattr(estimator, "held_out_confusion_")
+        ):
+            self.held_out_confusion_ = hold_out_estimator(
+                self.estimator,
+                self._as_given(windows),
+                labels,
+                group_of,
+                fit_params,
+                route(self, "predict", params, strict=False),
+            )
+
+        healthy = (
+            classes.index(self.healthy_classes_[0]) if self.healthy_classes_ else None
         )
-        self.references_ = summarise(windows, class_of, group_of)
-        self.novelty_threshold_ = float(self.references_["views"][0]["reaches"].max())
+        baselines = fit_baselines(signatures, class_of, group_of, layout, rate, healthy)
+        self.detectors_ = [
+            with_baseline(clone(template), baseline, bands, self.window_shape_)
+            for baseline in baselines
+        ]
+        self.odds_ = _ODDS
+        self.novelty_threshold_ = float(
+            np.mean([baseline.limits[:, -1, 0].mean() for baseline in baselines])
+        )
         return self
 
     @property
     def healthy_class_(self) -> Any:
-        """The label of the healthy class, or None if there is none."""
-        names = ("healthy", "normal", "n", "ok", "good", "baseline")
-        labels = self.classes_.tolist()
-        return next((label for label in labels if str(label).lower() in names), None)
+        """The first of ``healthy_classes_``, or None."""
+        return next(iter(self.healthy_classes_), None)
 
-    def novelty_score(self, X: ArrayLike) -> FloatArray:
-        """Say how unlike the training data each window is, in spectrum or in level.
+    def novelty_score(self, X: ArrayLike, **params: Any) -> FloatArray:
+        """Say how unlike the training recordings of its class each window is.
 
         Parameters
         ----------
         X : array-like of shape (n_windows, n_times) or (n_windows, n_channels, n_times)
             Windows of the shape seen in `fit`.
+        **params : dict
+            Metadata for the estimator's ``predict``.
 
         Returns
         -------
         ndarray of shape (n_windows,)
             Zero or more; larger is stranger. Compare it with ``novelty_threshold_``.
         """
-        findings = self._in_blocks(
-            self._examine, validate_windows(self, X, reset=False)
-        )
-        return self.novelty_threshold_ * findings[:, 1:3].max(axis=1)
+        class_of, signatures, evidence = self._examine(X, params)
+        scores = np.empty(len(class_of))
+        for k in np.unique(class_of):
+            rows, baseline = class_of == k, evidence.baselines[k]
+            scores[rows] = window_novelty(signatures[rows], baseline, evidence.layout)
+        return self.novelty_threshold_ * scores
 
-    def diagnose(self, X: ArrayLike, groups: ArrayLike | None = None) -> list[Verdict]:
+    def diagnose(
+        self, X: ArrayLike, groups: ArrayLike | None = None, **params: Any
+    ) -> list[Verdict]:
         """Give one verdict on each recording.
 
         Parameters
         ----------
         X : array-like of shape (n_windows, n_times) or (n_windows, n_channels, n_times)
-            Windows of the shape seen in `fit`.
+            Windows of the shape seen in `fit`, each recording's in order of time.
         groups : array-like of shape (n_windows,), optional
             The recording of each window. By default all are of one recording.
+        **params : dict
+            Metadata for the estimator's ``predict``.
 
         Returns
         -------
         list of Verdict
             In the order in which the recordings first appear.
         """
-        windows = validate_windows(self, X, reset=False)
-        names: list[Any] = [None]
-        recordings = [np.arange(len(windows))]
-        if groups is not None:
-            names, group_of = _encode_groups(groups, windows)
-            recordings = rows_by_group(group_of)
-        findings = self._in_blocks(self._examine, windows)
+        class_of, signatures, evidence = self._examine(X, params)
         return [
-            self._judge(name, findings[rows])
-            for name, rows in sorted(
-                zip(names, recordings, strict=True), key=lambda pair: pair[1][0]
-            )
+            reach_verdict(name, class_of[rows], signatures[rows], evidence)
+            for name, rows in split_recordings(groups, len(class_of)).items()
         ]
 
-    def _answer(self, method: str, windows: NDArray[Any]) -> NDArray[Any]:
-        return getattr(self.estimator_, method)(windows)
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        **params: Any,
+    ) -> float:
+        """Give the share of windows whose class `predict` gets right.
 
-    def _examine(self, windows: NDArray[Any]) -> FloatArray:
-        """Give the number of each window's class, and then what `examine` finds."""
-        class_of = np.searchsorted(self.classes_, self.estimator_.predict(windows))
-        return np.column_stack([class_of, examine(windows, class_of, self.references_)])
+        Parameters
+        ----------
+        X : array-like of shape (n_windows, n_times) or (n_windows, n_channels, n_times)
+            Windows of the shape seen in `fit`.
+        y : array-like of shape (n_windows,)
+            Their classes.
+        sample_weight : array-like of shape (n_windows,), optional
+            The weight of each window.
+        **params : dict
+            Metadata for the estimator's ``predict``.
 
-    def _judge(self, name: Any, findings: FloatArray) -> Verdict:
-        class_of, distances, loudnesses, changes = findings[:, :4].T
-        votes = np.bincount(class_of.astype(np.intp))
-        nearest = self.classes_.tolist()[votes.argmax()]
-        rise = measure_rise(
-            findings[:, 4:], votes.argmax(), self.references_["ceilings"]
+        Returns
+        -------
+        float
+        """
+        return accuracy_score(y, self.predict(X, **params), sample_weight=sample_weight)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Say that metadata passes on to ``estimator``.
+
+        Returns
+        -------
+        MetadataRouter
+        """
+        mapping = MethodMapping().add(caller="score", callee="predict")
+        for method in ("fit", "predict", "decision_function", "predict_proba"):
+            mapping.add(caller=method, callee=method)
+        router = MetadataRouter(owner=self).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def _answer(self, method: str, X: ArrayLike, params: dict[str, Any]) -> Any:
+        windows = validate_windows(self, X, reset=False)
+        if len(self.classes_) == 1 and method == "decision_function":
+            return np.ones(len(windows))
+        return np.concatenate(
+            [
+                self._ask(
+                    method, self._as_given(windows[rows]), params, rows, len(windows)
+                )
+                for rows in window_blocks(windows)
+            ]
         )
-        novelty = max(rise, float(np.median(np.maximum(distances, loudnesses))))
-        reason = None
-        if novelty > 1:
-            reason = "spectrum" if max(rise, np.median(distances)) > 1 else "level"
-        return Verdict(
-            recording=name,
-            verdict=UNKNOWN if reason else nearest,
-            nearest=nearest,
-            agreement=int(votes.max()) / len(findings),
-            novelty=novelty,
-            reason=reason,
-            level_change=float(np.median(changes)),
-            n_windows=len(findings),
+
+    def _ask(
+        self, method: str, block: Any, params: dict[str, Any], rows: slice, n_rows: int
+    ) -> NDArray[Any]:
+        routed = route(self, method, params) if len(self.classes_) > 1 else {}
+        return getattr(self.estimator_, method)(
+            block, **take_rows(routed, rows, n_rows)
         )
 
+    def _describe(
+        self, windows: NDArray[Any], layout: Layout, estimator: Any, n_jobs: int | None
+    ) -> tuple[FloatArray, NDArray[Any]]:
+        """Give the signatures, and the windows with whatever the estimator shares."""
+        also: Callable[..., FloatArray] | None = shared_profile(estimator)
+        signatures, features = describe_windows(windows, layout, also, n_jobs=n_jobs)
+        profile = features.reshape(len(windows), -1) if also else None
+        return signatures, with_profile(self._as_given(windows), profile)
 
-def check_class_names(classes: list[Any]) -> None:
-    """Refuse a class that could not be told from the verdict "unknown"."""
-    if UNKNOWN in classes:
-        raise ValueError(
-            f"A class is named {UNKNOWN!r}, which is the verdict on a recording "
-            "that is like no class. Rename it, or leave it out."
+    def _examine(
+        self, X: ArrayLike, params: dict[str, Any]
+    ) -> tuple[Indices, NDArray[Any], Evidence]:
+        """Give each window's class and signature, and what to judge them by."""
+        windows = validate_windows(self, X, reset=False)
+        detector, classes = self.detectors_[0], self.classes_.tolist()
+        layout = plan_layout(windows.shape[-1], detector.bands_)
+        class_of = np.empty(len(windows), np.intp)
+        signatures = np.empty((*windows.shape[:2], layout.level.stop), np.float32)
+        for rows in window_blocks(windows):
+            signatures[rows], block = self._describe(
+                windows[rows], layout, self.estimator_, detector.n_jobs
+            )
+            labels = self._ask("predict", block, params, rows, len(windows))
+            class_of[rows] = np.searchsorted(self.classes_, labels)
+        evidence = Evidence(
+            classes=classes,
+            healthy=[classes.index(label) for label in self.healthy_classes_],
+            baselines=[detector.baseline_ for detector in self.detectors_],
+            layout=layout,
+            confusion=self.held_out_confusion_,
+            odds=self.odds_,
         )
-
-
-def _encode_groups(groups: Any, windows: NDArray[Any]) -> tuple[list[Any], Indices]:
-    names, group_of = encode("groups", groups)
-    check_consistent_length(windows, group_of)
-    return names.tolist(), group_of
+        return class_of, signatures, evidence

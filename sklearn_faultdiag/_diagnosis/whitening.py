@@ -37,7 +37,7 @@ def fit_whitening(
     residuals = features - means[class_of]
     # Classes without any spread still need a scale.
     common = max(
-        np.median(residuals.var(axis=0)),
+        np.median(np.einsum("ij,ij->j", residuals, residuals)) / len(residuals),
         1e-12 * means.var(),
         np.finfo(float).tiny ** 0.5,
     )
@@ -45,8 +45,9 @@ def fit_whitening(
     for block in np.array_split(residuals, min(n_blocks, features.shape[1]), axis=1):
         covariance = block.T @ block / len(block)
         added = _OWN_SHRINKAGE * covariance.diagonal() + _COMMON_SHRINKAGE * common
-        root = linalg.cholesky(covariance + np.diag(added))
-        factors.append(linalg.lapack.dtrtri(root)[0])
+        covariance[np.diag_indices_from(covariance)] += added
+        root = linalg.cholesky(covariance.T, overwrite_a=True, check_finite=False)
+        factors.append(linalg.lapack.dtrtri(root, overwrite_c=True)[0])
     return means, factors
 
 

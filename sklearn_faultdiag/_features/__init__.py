@@ -1,6 +1,7 @@
 """Transformers that turn each window, or its modes, into features."""
 
 from ..signal._envelope.settings import EnvelopeSettings
+from ..signal._indicators.profile import ProfileSettings
 
 # The named tuples that a model file may hold of these transformers.
-RECORDS = (EnvelopeSettings,)
+RECORDS = (EnvelopeSettings, ProfileSettings)

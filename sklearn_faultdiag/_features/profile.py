@@ -6,10 +6,11 @@ from typing import Any
 from .._core.validation import FloatArray, check_option
 from ..signal._indicators.profile import (
     PARTS,
-    chunk_signals,
-    profile_widths,
+    ProfileSettings,
+    part_width,
     spectral_profile,
 )
+from ..signal._indicators.spectra import Spectra, signals_per_chunk
 from .base import FeatureExtractor
 
 
@@ -50,6 +51,8 @@ class SpectralProfile(FeatureExtractor):
 
     Attributes
     ----------
+    settings_ : named tuple
+        The numbers of bands and the weight above, which a saved model keeps.
     window_shape_ : tuple of int
         The shape of one window.
     n_features_in_ : int
@@ -67,9 +70,11 @@ class SpectralProfile(FeatureExtractor):
     'spectrum76'
     """
 
+    _stored = ("window_shape_", "settings_")
+
     def __init__(
         self,
-        parts: Sequence[str] = PARTS,
+        parts: Sequence[str] = tuple(PARTS),
         *,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -81,21 +86,23 @@ class SpectralProfile(FeatureExtractor):
     def _prepare(self, n_times: int) -> None:
         if not (isinstance(self.parts, list | tuple) and self.parts):
             raise ValueError(
-                f"parts must be a list of one or more of {PARTS}; got {self.parts!r}."
+                f"parts must be a list of one or more of {tuple(PARTS)}; got "
+                f"{self.parts!r}."
             )
         for part in self.parts:
             check_option("Each of parts", part, PARTS)
+        self.settings_ = ProfileSettings()
 
     def _chunk_samples(self) -> int:
-        return chunk_signals(self.window_shape_[-1]) * self.window_shape_[-1]
+        return signals_per_chunk(self.window_shape_[-1]) * self.window_shape_[-1]
 
     def _names(self) -> list[str]:
-        widths = profile_widths(self.window_shape_[-1])
         return [
             f"{part}{band}"
             for part in dict.fromkeys(self.parts)
-            for band in range(widths[part])
+            for band in range(part_width(part, self.window_shape_[-1], self.settings_))
         ]
 
     def _compute(self, signals: FloatArray, /, *window_values: Any) -> FloatArray:
-        return spectral_profile(signals, dict.fromkeys(self.parts))[0]
+        parts = dict.fromkeys(self.parts)
+        return spectral_profile(Spectra(signals), parts, self.settings_)

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 
 import sklearn_faultdiag
 
+from .format1.diagnoser import Format1Diagnoser
 from .stored import Stored, map_stored
 
 # scikit-learn's estimators keep all their fitted attributes.
@@ -26,7 +27,7 @@ SKLEARN_MODULES = {
     "PCA": "sklearn.decomposition",
 }
 # Each of these packages lists, as RECORDS, the named tuples in its estimators' state.
-_RECORD_PACKAGES = ("_diagnosis", "_features", "_kernel_models")
+_RECORD_PACKAGES = ("_diagnosis", "_features", "_kernel_models", "_monitoring")
 # These belong to the machine that trained. A file must not choose where we write.
 LOCAL_PARAMETERS = ("memory", "n_jobs", "verbose")
 # What scikit-learn's own validation and `set_output` record on any estimator.
@@ -37,6 +38,8 @@ def estimator_class(name: str) -> Any:
     """Give the class of an estimator that a file may hold, or None."""
     if name in SKLEARN_MODULES:
         return getattr(import_module(SKLEARN_MODULES[name]), name)
+    if name == Format1Diagnoser.__name__:
+        return Format1Diagnoser
     found = getattr(sklearn_faultdiag, name, None)
     is_estimator = isinstance(found, type) and issubclass(found, BaseEstimator)
     return found if is_estimator else None

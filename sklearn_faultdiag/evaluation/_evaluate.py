@@ -6,25 +6,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial import KDTree
-from scipy.special import betaincinv
 from sklearn import get_config
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
 
 from .._core.groups import encode
-from .._core.parallel import map_rows
-from .._core.validation import FloatArray, Indices, check_equal_lengths, check_samples
+from .._core.recordings import group_parameters
+from .._core.validation import Indices, check_equal_lengths, check_samples
 from .._splitting.folds import RecordingSplit, plan_folds
-from ._result import Evaluation
-
-_BASELINE_NEIGHBOURS = 5
-_CHUNK_SAMPLES = 2**16
+from ._baseline import predict_baseline
+from ._result import Evaluation, confidence_interval
 
 
 def evaluate(
@@ -47,7 +41,8 @@ def evaluate(
     estimator : classifier
         It is cloned for each fold of :class:`RecordingSplit`. If its ``fit``, a
         step of its pipeline or its search's splitter takes ``groups``, it gets those
-        of the training rows.
+        of the training rows. A `~sklearn_faultdiag.Diagnoser`'s verdicts are counted
+        too, and for that one class is enough.
     X : array-like of shape (n_windows, n_times) or (n_windows, n_channels, n_times)
         The windows, in order of time within each recording. Features will do, but
         the baseline then means nothing.
@@ -92,22 +87,29 @@ def evaluate(
     labels = np.asarray(y)
     classes, class_of = encode("y", labels)
     check_classification_targets(labels)
-    if len(classes) < 2:
-        raise ValueError(f"y must hold two classes or more; got {classes.tolist()}.")
+    if len(classes) < 2 and not hasattr(estimator, "diagnose"):
+        raise ValueError(
+            f"y must hold two classes or more; got {classes.tolist()}. Only a "
+            "Diagnoser can be tested on one class, for false alarms."
+        )
     by = None if conditions is None else encode("conditions", conditions)
     folds = plan_folds(windows, labels, groups, splitter.n_splits, splitter.gap)
 
     from tqdm.auto import tqdm
 
-    fit_params = dict.fromkeys(_group_parameters(estimator), folds.groups) | params
+    fit_params = dict.fromkeys(group_parameters(estimator), folds.groups) | params
     table = X if hasattr(X, "columns") else windows
-    predictions = Parallel(n_jobs)(
-        delayed(_fit_predict)(clone(estimator), table, labels, fit_params, train, test)
-        for train, test in tqdm(
-            folds.splits, "Evaluating", unit="fold", disable=not verbose
+    # A group may be a machine, with a recording of each of several classes.
+    recordings = encode("groups", folds.groups)[1] * len(classes) + class_of
+    results = Parallel(n_jobs)(
+        delayed(_fit_predict)(
+            clone(estimator), table, labels, recordings, fit_params, split
         )
+        for split in tqdm(folds.splits, "Evaluating", unit="fold", disable=not verbose)
     )
-    baseline = _predict_baseline(windows, class_of, folds.splits)
+    predictions = [labelled for labelled, _ in results]
+    outcomes = [outcome for _, some in results for outcome in some]
+    baseline = predict_baseline(windows, class_of, folds.splits)
 
     tested = np.concatenate([test for _, test in folds.splits])
     order = np.argsort(tested)
@@ -120,7 +122,7 @@ def evaluate(
     evidence = {0: "held-out recordings", len(classes): "time blocks"}
     return Evaluation(
         accuracy=float(right.mean()),
-        interval=_confidence_interval(float(right.mean()), sizes),
+        interval=confidence_interval(float(right.mean()), sizes),
         baseline_accuracy=float(np.mean(baseline[order] == class_of[tested])),
         chance=float(confusion.sum(axis=1).max() / len(tested)),
         recall=dict(zip(classes.tolist(), recall.tolist(), strict=True)),
@@ -136,6 +138,9 @@ def evaluate(
         n_splits=len(folds.splits),
         tested=tested,
         predictions=predicted,
+        verdicts={kind: outcomes.count(kind) for kind in ("right", "unknown", "wrong")}
+        if outcomes
+        else {},
     )
 
 
@@ -148,31 +153,16 @@ def _check_rows(n_rows: int, /, **columns: Any) -> None:
             )
 
 
-def _group_parameters(estimator: Any) -> list[str]:
-    """Name the keywords of ``fit`` through which an estimator takes groups."""
-    if has_fit_parameter(estimator, "groups"):
-        return ["groups"]
-    if get_config()["enable_metadata_routing"]:
-        return list(get_routing_for_object(estimator).consumes("fit", ["groups"]))
-    if isinstance(estimator, Pipeline):
-        return [
-            f"{step}__{name}"
-            for step, inner in estimator.steps
-            if hasattr(inner, "fit")
-            for name in _group_parameters(inner)
-        ]
-    splitter = getattr(estimator, "cv", None)  # A search takes them among **params.
-    return list(get_routing_for_object(splitter).consumes("split", ["groups"]))
-
-
 def _fit_predict(
     estimator: Any,
     X: Any,
     y: NDArray[Any],
+    recordings: Indices,
     params: dict[str, Any],
-    train: Indices,
-    test: Indices,
-) -> NDArray[Any]:
+    split: tuple[Indices, Indices],
+) -> tuple[NDArray[Any], list[str]]:
+    """Give the test windows' labels, and how each recording's verdict came out."""
+    train, test = split
     estimator.fit(
         _take_rows(X, train),
         y[train],
@@ -182,43 +172,21 @@ def _fit_predict(
     if get_config()["enable_metadata_routing"]:
         wanted = get_routing_for_object(estimator).consumes("predict", params)
     test_params = {name: params[name][test] for name in wanted}
-    return np.asarray(estimator.predict(_take_rows(X, test), **test_params))
+    tested, outcomes = _take_rows(X, test), []
+    if hasattr(estimator, "diagnose"):
+        truth = dict(zip(recordings[test].tolist(), y[test].tolist(), strict=True))
+        for found in estimator.diagnose(tested, recordings[test], **test_params):
+            is_right = found.verdict == truth[found.recording]
+            outcomes.append(
+                "unknown" if found.reason else "right" if is_right else "wrong"
+            )
+    return np.asarray(estimator.predict(tested, **test_params)), outcomes
 
 
 def _take_rows(X: Any, rows: Indices) -> Any:
     """Index an array or a frame by position; brackets would pick a frame's columns."""
     is_frame = hasattr(X, "columns")
     return X.take(rows) if is_frame and hasattr(X, "take") else X[rows]
-
-
-def _predict_baseline(
-    windows: NDArray[Any], class_of: Indices, splits: list[tuple[Indices, Indices]]
-) -> Indices:
-    """Vote among the nearest training windows, in standardised RMS and kurtosis."""
-    chunk_rows = max(1, _CHUNK_SAMPLES // windows[0].size)
-    features = map_rows(_log_rms_and_kurtosis, windows, chunk_rows=chunk_rows)
-    predictions = []
-    for train, test in splits:
-        spread = features[train].std(axis=0)
-        scaled = features / np.where(spread > 1e-9, spread, 1)
-        # Use no more neighbours than the smallest class has rows, or it could not win.
-        sizes = np.unique(class_of[train], return_counts=True)[1]
-        ranks = np.arange(1, min(_BASELINE_NEIGHBOURS, sizes.min()) + 1)
-        votes = class_of[train][KDTree(scaled[train]).query(scaled[test], ranks)[1]]
-        support = (votes[:, :, np.newaxis] == votes[:, np.newaxis]).sum(axis=2)
-        predictions.append(votes[np.arange(len(test)), support.argmax(axis=1)])
-    return np.concatenate(predictions)
-
-
-def _log_rms_and_kurtosis(windows: FloatArray) -> FloatArray:
-    # Imported late: it loads numba, which `RecordingSplit` does not need.
-    from ..signal._moments import even_moments, kurtosis
-
-    second, fourth = even_moments(windows - windows.mean(axis=-1, keepdims=True))
-    rms = np.sqrt(np.maximum(second, np.finfo(float).tiny))
-    # Only a silent window has a kurtosis below 1.
-    features = np.stack([rms, np.maximum(kurtosis(second, fourth), 1)], axis=-1)
-    return np.log(features).reshape(len(windows), -1)
 
 
 def _count_confusions(
@@ -231,20 +199,6 @@ def _count_confusions(
         )
     pairs = true * len(classes) + np.searchsorted(classes, predicted)
     return np.bincount(pairs, minlength=len(classes) ** 2).reshape(len(classes), -1)
-
-
-def _confidence_interval(accuracy: float, sizes: Indices) -> tuple[float, float]:
-    """Give Clopper and Pearson's 95% interval, with a recording as one trial.
-
-    That is the worst case, in which a recording's windows are all right or all
-    wrong. Unlike a bootstrap it does not shrink to a point when all are right.
-    """
-    n_trials = sizes.sum() ** 2 / np.sum(sizes**2)  # Kish's effective sample size.
-    right, wrong = accuracy * n_trials, (1 - accuracy) * n_trials
-    return (
-        float(betaincinv(right, wrong + 1, 0.025)) if right else 0.0,
-        float(betaincinv(right + 1, wrong, 0.975)) if wrong else 1.0,
-    )
 
 
 def _accuracy_by_condition(

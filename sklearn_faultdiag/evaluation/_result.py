@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betaincinv
+
+from .._core.validation import Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,10 @@ class Evaluation:
         The rows tested: all but the duplicates of a recording that was split in time.
     predictions : ndarray of shape (n_tested,)
         The label that each of those rows got while held out.
+    verdicts : dict
+        For a `~sklearn_faultdiag.Diagnoser`, how many held-out recordings or time
+        blocks were named "right", called "unknown" or named "wrong"; otherwise empty.
+        With one class, the unknown ones are false alarms, and accuracy says nothing.
     """
 
     accuracy: float
@@ -60,28 +67,67 @@ class Evaluation:
     n_splits: int
     tested: NDArray[np.intp] = field(repr=False)
     predictions: NDArray[Any] = field(repr=False)
+    verdicts: dict[str, int] = field(default_factory=dict)
 
     @property
     def balanced_accuracy(self) -> float:
         """The mean of the classes' recalls."""
         return float(np.mean(list(self.recall.values())))
 
-    def __str__(self) -> str:
-        low, high = self.interval
-        summary = {
-            "Accuracy": f"{self.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}, "
-            f"over {self.n_recordings} recordings)",
-            "Baseline": f"{self.baseline_accuracy:.1%} from RMS and kurtosis; "
-            f"{self.chance:.1%} from naming the commonest class",
-            "Evidence": self.describe_evidence(),
-        }
+    @property
+    def beats_baseline(self) -> bool:
+        """Whether the model is more accurate than both baselines."""
+        return self.accuracy > max(self.baseline_accuracy, self.chance)
+
+    def summarise(self) -> dict[str, str]:
+        """Give the main findings in words, each under its title."""
+        summary = {}
+        if len(self.classes) == 1:
+            summary["Alarms"] = self._describe_false_alarms()
+        else:
+            low, high = self.interval
+            summary["Accuracy"] = (
+                f"{self.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}, over "
+                f"{self.n_recordings} recordings)"
+            )
+            summary["Baseline"] = (
+                f"{self.baseline_accuracy:.1%} from RMS and kurtosis; "
+                f"{self.chance:.1%} from naming the commonest class"
+            )
+            if self.verdicts:
+                counts = (f"{count} {kind}" for kind, count in self.verdicts.items())
+                summary["Verdicts"] = ", ".join(counts)
+        summary["Evidence"] = self.describe_evidence()
         if self.duplicates:
-            duplicates = (" = ".join(map(str, names)) for names in self.duplicates)
-            summary["Copies"] = f"counted as one recording: {'; '.join(duplicates)}"
+            same = (" = ".join(map(str, names)) for names in self.duplicates)
+            summary["Copies"] = f"counted as one recording: {'; '.join(same)}"
+        if len(self.classes) > 1 and not self.beats_baseline:
+            summary["Caution"] = "The model is no better than the baseline. " + (
+                "RMS and kurtosis alone tell these classes apart."
+                if self.accuracy >= 0.95
+                else "Do not rely on the classes that it names: record each state at "
+                "more speeds and loads, or move the sensor."
+            )
+        return summary
+
+    def _describe_false_alarms(self) -> str:
+        n_alarms, n_tested = self.verdicts["unknown"], sum(self.verdicts.values())
+        kind = "time blocks" if self.time_block_classes else "recordings"
+        text = f"{n_alarms} of {n_tested} held-out {kind} raised a false alarm"
+        if not self.time_block_classes:
+            low, high = confidence_interval(
+                n_alarms / n_tested, np.ones(n_tested, np.intp)
+            )
+            text += f" (95% interval {low:.0%} to {high:.0%})"
+        return f"{text}. With one class, how many faults are missed is not known."
+
+    def __str__(self) -> str:
         lines = [
             textwrap.fill(f"{title:<10}{text}", 80, subsequent_indent=" " * 10)
-            for title, text in summary.items()
+            for title, text in self.summarise().items()
         ]
+        if len(self.classes) == 1:
+            return "\n".join(lines)
         rows = [
             [label, f"{recall:.1%}", *counts]
             for (label, recall), counts in zip(
@@ -108,6 +154,20 @@ class Evaluation:
             "one recording of a class, a model may know the recording and not the "
             "fault. Record each state again."
         )
+
+
+def confidence_interval(accuracy: float, sizes: Indices) -> tuple[float, float]:
+    """Give Clopper and Pearson's 95% interval, with a recording as one trial.
+
+    That is the worst case, in which a recording's windows are all right or all
+    wrong. Unlike a bootstrap it does not shrink to a point when all are right.
+    """
+    n_trials = sizes.sum() ** 2 / np.sum(sizes**2)  # Kish's effective sample size.
+    right, wrong = accuracy * n_trials, (1 - accuracy) * n_trials
+    return (
+        float(betaincinv(right, wrong + 1, 0.025)) if right else 0.0,
+        float(betaincinv(right + 1, wrong, 0.975)) if wrong else 1.0,
+    )
 
 
 def _table(rows: Iterable[list[Any]]) -> list[str]:

@@ -13,7 +13,8 @@ from sklearn.base import clone
 from .._core.sampling import spread
 from .._core.validation import FloatArray
 from .._diagnosis import Diagnoser
-from .._diagnosis.diagnoser import UNKNOWN, check_class_names
+from .._diagnosis.class_names import check_class_names
+from .._diagnosis.verdict import UNKNOWN
 from .._storage import archive
 from ..io import (
     Finding,

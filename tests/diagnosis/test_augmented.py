@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 
-from sklearn_faultdiag._diagnosis.augmentations import VARIATIONS, make_copies
+from sklearn_faultdiag._diagnosis.augmentations import VARIATIONS, augment
 from sklearn_faultdiag._diagnosis.whitening import (
     best_log_density,
     fit_whitening,
@@ -22,7 +22,7 @@ def make_classifier(**parameters):
 
 def test_noisy_copies_have_the_stated_snr():
     X = 5 + 1e-9 * record("worn", 200)[:, None]
-    noise = make_copies(X, (), 6, np.random.default_rng(0)) - X
+    noise = augment(X, (), 6, np.random.default_rng(0)) - X
     snr_db = 10 * np.log10(X.var(axis=-1) / noise.var(axis=-1))
     assert np.median(snr_db) == pytest.approx(6, abs=0.7)
     assert 1.5 < snr_db.min() < 3
@@ -31,7 +31,7 @@ def test_noisy_copies_have_the_stated_snr():
 def test_speed_copies_move_a_line_but_not_a_resonance():
     line = 3 * np.sin(2 * np.pi * 1200 * np.arange(4096) / 4096)
     X = (record("healthy", 200, window=4096) + line)[:, None]
-    copies = make_copies(X, ["speed"], None, np.random.default_rng(0))[:, 0]
+    copies = augment(X, ["speed"], None, np.random.default_rng(0))[:, 0]
     moved = copies[np.abs(copies - X[:, 0]).max(axis=1) > 0.1]
     spectra = np.abs(np.fft.rfft(moved))
     lines = 800 + spectra[:, 800:].argmax(axis=1)
@@ -44,7 +44,7 @@ def test_copies_are_finite_and_silence_stays_silent(n_times, n_channels, dtype):
     rng = np.random.default_rng(n_times)
     X = rng.integers(-30_000, 30_000, (12, n_channels, n_times)).astype(dtype)
     X[0] = 0
-    copies = make_copies(X, VARIATIONS, -4, rng)
+    copies = augment(X, VARIATIONS, -4, rng)
     assert copies.shape == X.shape
     assert np.isfinite(copies).all()
     assert not copies[0].any()

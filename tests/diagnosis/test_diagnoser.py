@@ -105,7 +105,7 @@ def test_faint_impacts_show_in_a_recording_though_not_in_its_windows():
     model = make_quick().fit(X, y, groups)
     knocking = record("healthy", 32, seed=7)
     assert model.diagnose(knocking)[0].verdict == "healthy"
-    knocking[:, 100::200] += 12
+    knocking[:, 100::200] += 8
     assert np.median(model.novelty_score(knocking)) < model.novelty_threshold_
     (found,) = model.diagnose(knocking)
     assert (found.verdict, found.nearest) == ("unknown", "healthy")
@@ -179,7 +179,8 @@ def test_a_search_reaches_the_widths_and_routes_the_groups():
             scoring=lambda model, X, y: model.decision_function(X).max(),
         ).fit(pd.DataFrame(X), y, groups=groups)
     assert len(set(search.cv_results_["mean_test_score"])) == 4
-    assert len(set(search.best_estimator_.references_["group"])) == 9
+    detectors = search.best_estimator_.detectors_
+    assert [len(one.baseline_.signatures) for one in detectors] == [3, 3, 3]
 
 
 def test_probabilities_follow_the_classifier():
@@ -213,5 +214,9 @@ def test_bad_input_is_refused(model):
         model.novelty_score(X[:, 1:])
     with pytest.raises(ValueError, match="named 'unknown'"):
         make_quick().fit(X, np.where(y == "worn", "unknown", y))
-    with pytest.raises(ValueError, match="at least two classes"):
-        make_quick().fit(X[:5], y[:5])
+    with pytest.raises(ValueError, match=r"one of the classes .*'worn'\]; got 'fine'"):
+        make_quick().set_params(healthy="fine").fit(X, y)
+    with pytest.raises(ValueError, match="false_alarm_rate must be"):
+        make_quick().set_params(novelty__false_alarm_rate=5).fit(X, y)
+    with pytest.raises(TypeError, match="must be a NoveltyDetector"):
+        make_quick().set_params(novelty=DummyClassifier()).fit(X, y)

@@ -44,7 +44,8 @@ def test_every_answer_is_finite(kinds, n_times, n_channels, n_each, n_groups, sc
         assert np.isfinite(model.novelty_score(tested)).all()
         for found in model.diagnose(tested, groups):
             assert np.isfinite([found.novelty, found.level_change]).all()
-            assert (found.verdict == "unknown") == (found.novelty > 1)
+            assert (found.verdict == "unknown") == (found.reason is not None)
+            assert (found.reason in ("spectrum", "level")) == (found.novelty > 1)
 
 
 @pytest.mark.parametrize(

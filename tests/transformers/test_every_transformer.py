@@ -23,6 +23,7 @@ STEPS = [
     fd.MEEMDTransformer(n_pairs=2, min_correlation=0.1),
     fd.ARSpectrumEnergy(),
     fd.MultiDomainFeatures(),
+    fd.MultiChannelFeatures(),
     fd.SpectralProfile(),
     fd.EnvelopeFeatures(fs=1000, shaft_frequency=25, fault_orders={"outer": 3.1}),
     fd.PerWindow(make_pipeline(fd.MEEMDTransformer(n_pairs=2), fd.ARSpectrumEnergy())),

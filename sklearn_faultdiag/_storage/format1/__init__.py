@@ -6,6 +6,7 @@ from ..stored import Stored, map_stored
 from . import diagnosis, kernel_models, model, transformers
 
 _MIGRATIONS = diagnosis.MIGRATIONS | kernel_models.MIGRATIONS | transformers.MIGRATIONS
+_RENAMED = {"Diagnoser": "Format1Diagnoser"}
 
 
 def migrate(content: dict[str, Any]) -> dict[str, Any]:
@@ -17,4 +18,4 @@ def _migrate_estimator(stored: Stored) -> Stored:
     if stored.name not in _MIGRATIONS or not stored.state:
         return stored
     parameters, state = _MIGRATIONS[stored.name](stored.parameters, stored.state)
-    return Stored(stored.name, parameters, state)
+    return Stored(_RENAMED.get(stored.name, stored.name), parameters, state)

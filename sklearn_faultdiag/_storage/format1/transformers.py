@@ -33,16 +33,17 @@ _ENVELOPE_SETTINGS = EnvelopeSettings(
 )
 
 
-def _adding(**constants: Any) -> Any:
+def adding(**constants: Any) -> Any:
+    """Give a migration that adds constants to an estimator's state."""
     return lambda parameters, state: (parameters, state | constants)
 
 
 # The name of a fitted estimator, and (parameters, state) -> (parameters, state).
 MIGRATIONS: dict[str, Any] = {
-    "ARSpectrumEnergy": _adding(_silent_share=1e-12),
-    "EnvelopeFeatures": _adding(_settings=_ENVELOPE_SETTINGS),
-    "EMDTransformer": _adding(_max_adaptive_sifts=100),
-    "EEMDTransformer": _adding(_max_adaptive_sifts=100),
-    "CEEMDANTransformer": _adding(_max_adaptive_sifts=100),
-    "MEEMDTransformer": _adding(_max_adaptive_sifts=100),
+    "ARSpectrumEnergy": adding(_silent_share=1e-12),
+    "EnvelopeFeatures": adding(_settings=_ENVELOPE_SETTINGS),
+    "EMDTransformer": adding(_max_adaptive_sifts=100),
+    "EEMDTransformer": adding(_max_adaptive_sifts=100),
+    "CEEMDANTransformer": adding(_max_adaptive_sifts=100),
+    "MEEMDTransformer": adding(_max_adaptive_sifts=100),
 }
