@@ -11,12 +11,14 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import process_routing
 
+from .._core.recordings import group_parameters
 from .._core.validation import FloatArray, Indices
 from .._core.window_transformer import WindowTransformer
 from .._features.per_window import PerWindow
 from .._features.profile import SpectralProfile
 from ..signal._indicators.profile import PARTS, ProfileSettings, spectral_profile
 from .augmented import AugmentedClassifier
+from .blended import BlendedClassifier
 from .held_out import confusion_shares, plan_held_out
 
 _N_SPLITS = 3
@@ -64,7 +66,26 @@ def shared_profile(estimator: Any) -> Callable[..., FloatArray] | None:
     )
 
 
-def hold_out_estimator(
+def fit_and_hold_out(
+    estimator: Any,
+    windows: NDArray[Any],
+    labels: NDArray[Any],
+    group_of: Indices | None,
+    fit_params: dict[str, Any],
+    predict_params: dict[str, Any],
+) -> FloatArray | None:
+    """Fit a classifier, and give its confusion on held-out recordings, if any."""
+    if group_of is not None:
+        fit_params = fit_params | dict.fromkeys(group_parameters(estimator), group_of)
+    estimator.fit(windows, labels, **fit_params)
+    if group_of is None or isinstance(estimator, BlendedClassifier):
+        return getattr(estimator, "held_out_confusion_", None)
+    return _hold_out(
+        estimator, np.asarray(windows), labels, group_of, fit_params, predict_params
+    )
+
+
+def _hold_out(
     estimator: Any,
     windows: NDArray[Any],
     labels: NDArray[Any],
@@ -72,7 +93,6 @@ def hold_out_estimator(
     fit_params: dict[str, Any],
     predict_params: dict[str, Any],
 ) -> FloatArray | None:
-    """Give a classifier's confusion on held-out recordings, if there are any."""
     classes, class_of = np.unique(labels, return_inverse=True)
     folds = plan_held_out(windows, class_of, group_of, _N_SPLITS)
     if folds is None or folds.in_time_blocks.all():
@@ -83,6 +103,7 @@ def hold_out_estimator(
     while (
         isinstance(estimator, Pipeline)
         and isinstance(estimator[0], PerWindow | WindowTransformer)
+        and len(estimator) > 1
         and not fit_params
     ):
         X, estimator = np.asarray(clone(estimator[0]).fit_transform(X)), estimator[1:]

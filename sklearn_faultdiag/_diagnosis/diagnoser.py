@@ -1,16 +1,14 @@
 """A verdict on each recording, which may be "unknown"."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier
 from sklearn.metrics import accuracy_score
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from .._core.recordings import encode_groups, group_parameters, split_recordings
+from .._core.recordings import encode_groups, split_recordings
 from .._core.validation import FloatArray, Indices
 from .._core.window_transformer import validate_windows
 from .._monitoring.departure import window_novelty
@@ -20,7 +18,7 @@ from .._monitoring.novelty import NoveltyDetector, check_false_alarm_rate, with_
 from .base import WindowClassifier, window_blocks, with_profile
 from .class_names import check_class_names, find_healthy
 from .delegation import (
-    hold_out_estimator,
+    fit_and_hold_out,
     route,
     shared_profile,
     take_rows,
@@ -54,8 +52,8 @@ class Diagnoser(WindowClassifier):
 
     Attributes
     ----------
-    estimator_ : classifier
-        The fitted copy of ``estimator``.
+    estimator_ : classifier or None
+        The fitted copy of ``estimator``; None if there is one class.
     classes_ : ndarray of shape (n_classes,)
         The labels.
     healthy_classes_ : list
@@ -141,27 +139,18 @@ class Diagnoser(WindowClassifier):
         self.healthy_classes_ = find_healthy(classes, self.healthy)
         group_of = None if groups is None else encode_groups(groups, len(windows))[1]
 
-        estimator = clone(self.estimator) if len(classes) > 1 else DummyClassifier()
+        self.estimator_ = clone(self.estimator) if len(classes) > 1 else None
         bands = Bands()
         layout = plan_layout(windows.shape[-1], bands)
-        signatures, given = self._describe(windows, layout, estimator, template.n_jobs)
-        labels = self.classes_[class_of]
-        fit_params = route(self, "fit", params) if len(classes) > 1 else {}
-        if group_of is not None:
-            fit_params |= dict.fromkeys(group_parameters(estimator), group_of)
-        self.estimator_ = estimator.fit(given, labels, **fit_params)
-        self.held_out_confusion_ = getattr(estimator, "held_out_confusion_", None)
-        if (
-            group_of is not None
-            and len(classes) > 1
-            and not hasattr(estimator, "held_out_confusion_")
-        ):
-            self.held_out_confusion_ = hold_out_estimator(
-                self.estimator,
-                self._as_given(windows),
-                labels,
+        signatures, given = self._describe(windows, layout, template.n_jobs)
+        self.held_out_confusion_ = None
+        if self.estimator_ is not None:
+            self.held_out_confusion_ = fit_and_hold_out(
+                self.estimator_,
+                given,
+                self.classes_[class_of],
                 group_of,
-                fit_params,
+                route(self, "fit", params),
                 route(self, "predict", params, strict=False),
             )
 
@@ -178,11 +167,6 @@ class Diagnoser(WindowClassifier):
             np.mean([baseline.limits[:, -1, 0].mean() for baseline in baselines])
         )
         return self
-
-    @property
-    def healthy_class_(self) -> Any:
-        """The first of ``healthy_classes_``, or None."""
-        return next(iter(self.healthy_classes_), None)
 
     def novelty_score(self, X: ArrayLike, **params: Any) -> FloatArray:
         """Say how unlike the training recordings of its class each window is.
@@ -272,13 +256,10 @@ class Diagnoser(WindowClassifier):
 
     def _answer(self, method: str, X: ArrayLike, params: dict[str, Any]) -> Any:
         windows = validate_windows(self, X, reset=False)
-        if len(self.classes_) == 1 and method == "decision_function":
-            return np.ones(len(windows))
+        n_rows = len(windows)
         return np.concatenate(
             [
-                self._ask(
-                    method, self._as_given(windows[rows]), params, rows, len(windows)
-                )
+                self._ask(method, self._as_given(windows[rows]), params, rows, n_rows)
                 for rows in window_blocks(windows)
             ]
         )
@@ -286,16 +267,17 @@ class Diagnoser(WindowClassifier):
     def _ask(
         self, method: str, block: Any, params: dict[str, Any], rows: slice, n_rows: int
     ) -> NDArray[Any]:
-        routed = route(self, method, params) if len(self.classes_) > 1 else {}
-        return getattr(self.estimator_, method)(
-            block, **take_rows(routed, rows, n_rows)
-        )
+        if self.estimator_ is None:  # There is one class.
+            certain = {"predict": self.classes_[0], "predict_proba": [1.0]}
+            return np.array([certain.get(method, 1.0)] * len(block))
+        routed = take_rows(route(self, method, params), rows, n_rows)
+        return getattr(self.estimator_, method)(block, **routed)
 
     def _describe(
-        self, windows: NDArray[Any], layout: Layout, estimator: Any, n_jobs: int | None
+        self, windows: NDArray[Any], layout: Layout, n_jobs: int | None
     ) -> tuple[FloatArray, NDArray[Any]]:
         """Give the signatures, and the windows with whatever the estimator shares."""
-        also: Callable[..., FloatArray] | None = shared_profile(estimator)
+        also = shared_profile(self.estimator_)
         signatures, features = describe_windows(windows, layout, also, n_jobs=n_jobs)
         profile = features.reshape(len(windows), -1) if also else None
         return signatures, with_profile(self._as_given(windows), profile)
@@ -311,7 +293,7 @@ class Diagnoser(WindowClassifier):
         signatures = np.empty((*windows.shape[:2], layout.level.stop), np.float32)
         for rows in window_blocks(windows):
             signatures[rows], block = self._describe(
-                windows[rows], layout, self.estimator_, detector.n_jobs
+                windows[rows], layout, detector.n_jobs
             )
             labels = self._ask("predict", block, params, rows, len(windows))
             class_of[rows] = np.searchsorted(self.classes_, labels)

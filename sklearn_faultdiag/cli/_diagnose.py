@@ -9,7 +9,17 @@ from . import _options
 from ._terminal import USER_ERRORS, describe_error, json_list, progress, say, show
 
 SUMMARY = 'give a verdict on each file, or "unknown"'
-_FIELDS = "verdict", "reason", "nearest", "agreement", "novelty", "n_windows"
+_FIELDS = (
+    "verdict",
+    "reason",
+    "nearest",
+    "likeliest",
+    "agreement",
+    "novelty",
+    "channels",
+    "span",
+    "n_windows",
+)
 _NOT_HEALTHY = 3
 
 
@@ -42,11 +52,10 @@ def run(arguments: Namespace) -> int:
     if arguments.rpm and not arguments.fault_orders:
         say("warning: --rpm has no effect without --fault-orders or --bearing.")
     model = workflow.Model.load(arguments.model)
-    healthy = model.diagnoser.healthy_class_ if arguments.check else None
-    if arguments.check and healthy is None:
+    if arguments.check and not model.healthy_classes:
         raise ValueError(
             f"--check needs a healthy class, and none of {model.classes} is known as "
-            "one. Name its folder 'healthy' and train again."
+            "one. Train again, naming it with --healthy."
         )
     files, errors = _options.list_files(arguments.files), {}
     diagnoses: list[Any] = []
@@ -80,7 +89,9 @@ def run(arguments: Namespace) -> int:
             arguments.report, model, diagnoses, inspections=inspections, errors=errors
         )
         say(f"wrote the report to {arguments.report}")
-    if arguments.check and any(d.verdict != healthy for d in diagnoses):
+    if arguments.check and any(
+        d.verdict not in model.healthy_classes for d in diagnoses
+    ):
         return _NOT_HEALTHY
     return 1 if errors else 0
 

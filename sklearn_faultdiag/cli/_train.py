@@ -17,12 +17,22 @@ _RECIPES = ("diagnoser", "meemd-wkelm", "kpls-kelm")
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("folder", help="one subfolder for each class, or a manifest")
+    parser.add_argument(
+        "folder",
+        help="one subfolder for each class (healthy alone will do), or a manifest",
+    )
     parser.add_argument(
         "--out", required=True, metavar="MODEL", help="the file to write"
     )
     parser.add_argument(
         "--recipe", choices=_RECIPES, default=_RECIPES[0], help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--healthy",
+        default="auto",
+        metavar="CLASS",
+        help="the healthy class, unless it is named healthy, normal, N, ok, good or "
+        "baseline",
     )
     parser.add_argument(
         "--window",
@@ -37,9 +47,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     """Report on the data, evaluate a recipe, then fit it to everything and save it."""
     from .. import pipelines
+    from .._diagnosis import Diagnoser
+    from .._diagnosis.class_names import HEALTHY_NAMES, check_class_names, find_healthy
     from ..io import load_folder
     from ..io._words import signal_unit
-    from ..workflow._model import check_classes
 
     _options.check_report(arguments.report)
     _check_model_target(arguments.out, arguments.report)
@@ -64,13 +75,22 @@ def run(arguments: Namespace) -> int:
     notes = [(f.path, f.message) for f in dataset.findings if f.path not in unused]
     for message, files in _by_message(notes):
         show(f"{files}: {message}" if files else message)
-    check_classes(dataset.target)
+    classes = sorted(set(dataset.target.tolist()))
+    check_class_names(classes)
+    if not find_healthy(classes, arguments.healthy):
+        show(
+            "No class is known to be the healthy one. Name it with --healthy, or call "
+            f"it one of: {', '.join(HEALTHY_NAMES)}."
+        )
 
     make = getattr(pipelines, f"make_{arguments.recipe.replace('-', '_')}")
     with tempfile.TemporaryDirectory() as cache:
         # Only decomposing costs more than reading its result back, fold after fold.
         memory = cache if arguments.recipe == "meemd-wkelm" else None
         recipe = make(n_jobs=-1, memory=memory)
+        if not isinstance(recipe, Diagnoser):
+            recipe = Diagnoser(recipe)
+        recipe.set_params(healthy=arguments.healthy)
         evaluation = _evaluate(recipe, dataset)
         model = workflow.Model.train(dataset, recipe)
     model.save(arguments.out)

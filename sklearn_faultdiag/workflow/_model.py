@@ -4,20 +4,18 @@ import contextlib
 import functools
 import os
 from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 
 from .._core.sampling import spread
 from .._core.validation import FloatArray
 from .._diagnosis import Diagnoser
-from .._diagnosis.class_names import check_class_names
 from .._diagnosis.verdict import UNKNOWN
 from .._storage import archive
 from ..io import (
-    Finding,
     RateTooLowError,
     Recording,
     check_quality,
@@ -27,60 +25,13 @@ from ..io import (
 from ..io._choosing import find_name
 from ..io._words import is_unnamed
 from ..signal._ar.typical import typical_ar_spectrum
+from ._diagnosis import Diagnosis, describe_reason
 
-# A verdict is a vote and a median, which more samples than this would not change.
+# Past this, evenly spread stretches are judged, so that memory stays bounded.
 _MAX_JUDGED_SAMPLES = 2**26
 _MAX_EVIDENCE_WINDOWS = 64
 # A report draws this many files; each takes some tenths of a second and 200 kB.
 MAX_DRAWN_FILES = 50
-
-
-@dataclass(frozen=True, eq=False)
-class Diagnosis:
-    """The verdict of `Model.diagnose` on one recording. Print it for a summary.
-
-    Attributes
-    ----------
-    file : str
-        The recording's path.
-    verdict : str
-        A trained class, or ``"unknown"``.
-    reason : str or None
-        Why it is unknown, in words.
-    findings : list of Finding
-        Faults of the measurement, and what was resampled or left out.
-    nearest, agreement : str, float or None
-        The class that most windows were given, and their share.
-    novelty : float or None
-        The novelty over its threshold: above 1 is unknown.
-    n_windows : int
-        The windows judged. If 0, the three above are None.
-    times, sample : ndarray or None
-        The starts in seconds of up to 64 evenly spread windows, and those windows, of
-        shape (n_windows, n_channels, window), for pictures.
-    """
-
-    file: str
-    verdict: str
-    reason: str | None
-    findings: list[Finding]
-    nearest: str | None = None
-    agreement: float | None = None
-    novelty: float | None = None
-    n_windows: int = 0
-    times: FloatArray | None = field(default=None, repr=False)
-    sample: NDArray[Any] | None = field(default=None, repr=False)
-
-    def explain(self) -> str:
-        """Say in one sentence what the verdict rests on."""
-        return self.reason or (
-            f"{self.agreement:.0%} of {self.n_windows:,} windows agree; novelty is "
-            f"{self.novelty:.2f} times its limit."
-        )
-
-    def __str__(self) -> str:
-        notes = [self.explain(), *(finding.message for finding in self.findings)]
-        return "\n  ".join([f"{self.file}: {self.verdict}", *notes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +58,8 @@ class Model:
         Percentiles of each class's AR spectrum, which reports draw as evidence.
     channel_units : list of str or None
         The unit of each channel, or None where it was not known.
+    trained : str or None
+        When it was trained, in ISO 8601; None for a file of format 1.
     """
 
     diagnoser: Diagnoser
@@ -117,15 +70,21 @@ class Model:
     full_scale: float | None
     spectra: FloatArray = field(repr=False)
     channel_units: list[str | None] | None = None
+    trained: str | None = None
 
     @property
     def classes(self) -> list[str]:
         """The labels that a verdict may be, besides "unknown"."""
         return self.diagnoser.classes_.tolist()
 
+    @property
+    def healthy_classes(self) -> list[str]:
+        """The labels that mean healthy; there may be none."""
+        return list(self.diagnoser.healthy_classes_)
+
     @classmethod
-    def train(cls, dataset: Any, estimator: Any = None) -> Self:
-        """Fit a model to labelled recordings.
+    def train(cls, dataset: Any, estimator: Any = None, *, healthy: Any = None) -> Self:
+        """Fit a model to labelled recordings. One class, the healthy one, is enough.
 
         Parameters
         ----------
@@ -134,12 +93,13 @@ class Model:
         estimator : classifier of raw windows, optional
             By default `~sklearn_faultdiag.pipelines.make_diagnoser`. It is cloned, and
             any other is wrapped in a `Diagnoser`.
+        healthy : str, optional
+            The healthy class, if it has none of the names that `Diagnoser` recognises.
 
         Returns
         -------
         Model
         """
-        check_classes(dataset.target)
         if estimator is None:
             from ..pipelines import make_diagnoser
 
@@ -147,7 +107,10 @@ class Model:
         if not isinstance(estimator, Diagnoser):
             estimator = Diagnoser(estimator)
         X, y = dataset.data, dataset.target
-        diagnoser = clone(estimator).fit(X, y, groups=dataset.groups)
+        diagnoser = clone(estimator)
+        if healthy is not None:
+            diagnoser.set_params(healthy=healthy)
+        diagnoser.fit(X, y, groups=dataset.groups)
         spectra = [
             typical_ar_spectrum(X, np.flatnonzero(y == label), dataset.fs)
             for label in diagnoser.classes_
@@ -161,6 +124,7 @@ class Model:
             dataset.full_scale,
             np.array(spectra),
             getattr(dataset, "channel_units", None),
+            datetime.now(UTC).isoformat(timespec="seconds"),
         )
 
     def read(
@@ -246,13 +210,23 @@ class Model:
                 max_windows=max(1, _MAX_JUDGED_SAMPLES // window_size),
             )
         except RateTooLowError as error:
-            return Diagnosis(recording.path, UNKNOWN, str(error), findings)
+            return Diagnosis(
+                recording.path,
+                UNKNOWN,
+                str(error),
+                findings,
+                start_time=recording.start_time,
+            )
         (found,) = self.diagnoser.diagnose(windows.data)
         shown = spread(len(windows.data), _MAX_EVIDENCE_WINDOWS)
+        span, names = None, self.channel_names
+        if found.span is not None:
+            first, last = windows.times[[found.span[0], found.span[1] - 1]].tolist()
+            span = first, last + self.window / self.fs
         return Diagnosis(
             file=recording.path,
             verdict=found.verdict,
-            reason=_reason(found),
+            reason=describe_reason(found),
             findings=findings + windows.findings,
             nearest=found.nearest,
             agreement=found.agreement,
@@ -260,6 +234,10 @@ class Model:
             n_windows=found.n_windows,
             times=windows.times[shown],
             sample=windows.data[shown],
+            likeliest=list(found.likeliest),
+            channels=[names[k] for k in found.channels] if len(names) > 1 else [],
+            span=span,
+            start_time=recording.start_time,
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -291,23 +269,3 @@ class Model:
             If the file is cut short, is something else, or comes from a newer version.
         """
         return archive.load(path, cls)
-
-
-def check_classes(labels: NDArray[Any]) -> None:
-    """Refuse labels that no model could be trained on, or told from a verdict."""
-    classes = np.unique(labels).tolist()
-    if len(classes) < 2:
-        raise ValueError(
-            f"Training needs at least two classes, one folder each; found {classes}."
-        )
-    check_class_names(classes)
-
-
-def _reason(found: Any) -> str | None:
-    if found.reason is None:
-        return None
-    cause = f"Its {found.reason} is unlike any trained on"
-    if found.reason == "level":
-        way = "louder" if found.level_change > 0 else "quieter"
-        cause = f"It is {abs(found.level_change):.0f} dB {way} than those it resembles"
-    return f"{cause}; novelty is {found.novelty:.2f} times its limit."

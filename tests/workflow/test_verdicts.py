@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from scipy.io import savemat
 from scipy.stats import kurtosis
 
+from sklearn_faultdiag.cli import main
 from sklearn_faultdiag.datasets import make_check_valve
 from sklearn_faultdiag.io import Recording, cut_windows, load_folder, read_recording
 from sklearn_faultdiag.signal import resample
@@ -105,3 +107,28 @@ def test_defect_lines_need_no_training(bearings, folder, state):
 def test_defect_lines_need_a_usable_speed(healthy, rpm, message):
     with pytest.raises(ValueError, match=message):
         inspect_recording(healthy, rpm=rpm, fault_orders={"inner": 5.4})
+
+
+def test_a_fault_late_in_a_recording_is_reported_with_when(model, healthy, folder):
+    data = np.tile(healthy.data, 3)[:, : 20 * 4096]
+    data[:, 16 * 4096 :] = read_recording(folder / "outer/0.npz").data[:, : 4 * 4096]
+    found = model.diagnose(replace(healthy, data=data))
+    assert (found.verdict, found.likeliest) == ("unknown", ["healthy", "outer"])
+    assert found.span == pytest.approx((16 * 4096 / 12_000, 20 * 4096 / 12_000))
+    assert "looks like 'outer'. The change is from 5.46 s to 6.83 s." in str(found)
+
+
+@pytest.mark.parametrize("recipe", ["diagnoser", "kpls-kelm"])
+def test_the_command_trains_on_healthy_recordings_alone(
+    folder, tmp_path, capsys, recipe
+):
+    shutil.copytree(folder / "healthy", tmp_path / "data" / "as new")
+    model, data = str(tmp_path / "model"), str(tmp_path / "data")
+    assert main(["train", data, "--out", model, "--healthy", "new"]) == 1
+    assert "one of the classes ['as new']" in capsys.readouterr().err
+    options = ["--healthy", "as new", "--recipe", recipe]
+    assert main(["train", data, "--out", model, *options]) == 0
+    assert "held-out recordings raised a false alarm" in capsys.readouterr().out
+    assert main(["diagnose", model, str(folder / "healthy/0.npz"), "--check"]) == 0
+    assert main(["diagnose", model, str(folder / "outer/0.npz"), "--check"]) == 3
+    assert "outer/0.npz: unknown" in capsys.readouterr().out
