@@ -6,12 +6,17 @@ from pathlib import Path
 
 import h5py
 import lvm_read
+import matio
 import nptdms
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 import pyuff
+import soundfile
+from python_calamine import CalamineWorkbook
 from scipy.io import loadmat, savemat, wavfile
 from scipy.signal import resample_poly
 
@@ -56,9 +61,41 @@ def write_mat73(path, x):
         file.write(b"MATLAB 7.3")
 
 
-def read_mat73(path):
+def read_hdf5(path):
     with h5py.File(path) as root:
         return {name: root[name][()] for name in root}["x"]
+
+
+def write_hdf5(path, x):
+    with h5py.File(path, "w") as root:
+        root["x"], root["fs"] = x, FS
+
+
+def write_timetable(path, x):
+    times = np.arange(len(x)) * np.timedelta64(10**9 // FS, "ns")
+    table = pd.DataFrame({"x": x}, np.datetime64("2024-01-01", "ns") + times)
+    matio.save_to_mat(path, {"T": table}, version="v7", do_compression=False)
+
+
+def write_xlsx(path, x):
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.append(["time", "x"])
+    for i, value in enumerate(x.tolist()):
+        sheet.append([i / FS, value])
+    book.save(path)
+
+
+def read_xlsx(path):
+    with CalamineWorkbook.from_path(path) as book:
+        rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
+    return np.array([row[1] for row in rows[1:]])
+
+
+def write_parquet(path, x):
+    pyarrow.parquet.write_table(
+        pa.table({"time": np.arange(len(x)) / FS, "x": x}), path
+    )
 
 
 def write_tdms(path, x):
@@ -102,7 +139,24 @@ FORMATS = {
         lambda path, x: savemat(path, {"x": x, "fs": FS}),
         {"SciPy": lambda path: loadmat(path)["x"]},
     ),
-    "MAT 7.3": ("b.mat", write_mat73, {"h5py": read_mat73}),
+    "MAT 7.3": ("b.mat", write_mat73, {"h5py": read_hdf5}),
+    "MAT timetable": (
+        "c.mat",
+        write_timetable,
+        {"mat-io": lambda path: matio.load_from_mat(path)["T"]["x"].to_numpy()},
+    ),
+    "HDF5": ("a.h5", write_hdf5, {"h5py": read_hdf5}),
+    "XLSX": ("a.xlsx", write_xlsx, {"calamine": read_xlsx}),
+    "Parquet": (
+        "a.parquet",
+        write_parquet,
+        {"pyarrow": lambda path: pyarrow.parquet.read_table(path)["x"].to_numpy()},
+    ),
+    "FLAC": (
+        "a.flac",
+        lambda path, x: soundfile.write(path, (3000 * x).astype(np.int16), FS),
+        {"soundfile": lambda path: soundfile.read(path, dtype="int16")[0]},
+    ),
     "WAV": (
         "a.wav",
         lambda path, x: wavfile.write(path, FS, (3000 * x).astype(np.int16)),
@@ -137,7 +191,8 @@ def reading_speed():
         for name, (file_name, write, peers) in FORMATS.items():
             path = Path(folder, file_name)
             ours = functools.partial(read_recording, path, fs=FS)
-            for n_times in 20_000, 250_000, 2_000_000:
+            # A sheet holds a million rows at most.
+            for n_times in (20_000, 250_000, 2_000_000)[: 2 if name == "XLSX" else 3]:
                 write(path, noise(n_times))
                 for peer_name, peer in peers.items():
                     np.testing.assert_allclose(ours().data[0], peer(path).ravel())
@@ -146,7 +201,11 @@ def reading_speed():
                         ours,
                         peer_name,
                         functools.partial(peer, path),
-                        target=None if peer_name == "pandas" else 0.67,
+                        target=0.67
+                        if peer_name != "pandas"
+                        else 1
+                        if n_times > 10**6
+                        else None,
                         budget=0.15,
                     )
 
@@ -206,15 +265,19 @@ def _extra_megabytes(path):
 
 
 def reading_memory():
-    """Read, check and cut files of about 1 GB; of 0.2 GB for UFF."""
-    lengths = {"CSV": 54, "LVM": 54, "WAV": 500, "UFF": 25}
+    """Read, check and cut files of about 1 GB, or as large as the format allows."""
+    lengths = {"CSV": 54, "LVM": 54, "WAV": 500, "FLAC": 250, "UFF": 25, "XLSX": 1}
+    lengths |= {"MAT timetable": 25, "Parquet": 60}
     block = noise(10**6)
     with tempfile.TemporaryDirectory() as folder:
         for name, (file_name, write, _) in FORMATS.items():
             path = Path(folder, file_name)
             n_blocks = lengths.get(name, 125)
             write(
-                path, np.tile(block.astype("f4") if name == "WAV" else block, n_blocks)
+                path,
+                np.tile(
+                    block.astype("f4") if name in ("WAV", "FLAC") else block, n_blocks
+                ),
             )
             size = path.stat().st_size / 1e6
             peak = harness.in_fresh_process(_extra_megabytes, path)

@@ -10,6 +10,7 @@ _GENERIC = re.compile(
     r"t|ts|dt|time|times|timestamp|stamp|zeit|fs|sr|rate|sample|sampling|freq|frequency"
     r"|s|ms|us|ns|sec|hz|khz|units?"
 )
+_GENERIC_GROUP = re.compile(r"header|info|meta|metadata|config|settings|params|props")
 _GENERIC_SPEED = re.compile(r"rpm|speed|tacho?")
 
 
@@ -24,7 +25,11 @@ def tokens(name: str) -> tuple[str, ...]:
 def _subject(name: str) -> tuple[str, ...]:
     # "rpm_1" is the speed of signal 1, but "t_rpm" is the clock of the speed.
     generic = _GENERIC if any(map(_GENERIC.fullmatch, tokens(name))) else _GENERIC_SPEED
-    return tuple(token for token in tokens(name) if not generic.fullmatch(token))
+    return tuple(
+        token
+        for token in tokens(name)
+        if not generic.fullmatch(token) and not _GENERIC_GROUP.fullmatch(token)
+    )
 
 
 def names_signal(name: str, signal: str) -> bool:
@@ -61,16 +66,26 @@ class Owners:
     def _rank(self, signal: Location, candidate: Location) -> tuple[int, ...] | None:
         if not signal or not candidate:
             return (0, 0, 0)
-        scope, name = candidate[:-1], candidate[-1]
+        scope = candidate[:-1]
+        if not scope and not _subject(candidate[0]):
+            return (0, 0, 0)
         shared = 0
         while shared < min(len(scope), len(signal)) and scope[shared] == signal[shared]:
             shared += 1
         if shared < len(scope) and scope[: shared + 1] in self._occupied:
             return None
-        if not _subject(name):
-            return shared, 0, shared - len(scope)
-        if names_signal(name, signal[-1]):
-            return shared, len(_subject(name)), shared - len(scope)
-        if any(s and names_signal(name, s[-1]) for s in self.signals):
-            return None
-        return shared, 0, shared - len(scope)
+        # "Channel_2_Header.Unit" is named for its signal by the struct that it is in.
+        closeness = 0
+        for part in candidate[shared:]:
+            if own := _naming(part, signal):
+                closeness += own
+            elif _subject(part) and any(_naming(part, s) for s in self.signals):
+                return None
+        return shared, closeness, shared - len(scope)
+
+
+def _naming(name: str, signal: Location) -> int:
+    """Score how exactly a name refers to a signal, or else to its groups; 0 for not."""
+    if signal and names_signal(name, signal[-1]):
+        return 2 * len(_subject(name))
+    return int(len(signal) > 1 and names_signal(name, " ".join(signal)))

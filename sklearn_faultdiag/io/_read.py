@@ -179,7 +179,7 @@ def _assemble(
     fs = _settle_rate(source.path, first.timing, fs)
     data, gaps = join_runs(runs, fs)
     trace, speed = find_speed(
-        runs, fs, channels, tachos[0] if tachos else None, pulses_per_revolution
+        runs, fs, contents, tachos[0] if tachos else None, pulses_per_revolution
     )
     full_scale = contents.full_scale
     if given_units and full_scale and full_scale != 1:

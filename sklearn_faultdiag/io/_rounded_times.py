@@ -9,6 +9,8 @@ from ._recording import Gaps
 
 _MAX_DIGITS = 7
 _SAMPLE_SIZE = 2048
+# Longer columns are measured block by block, in each of which the rounding is even.
+_MAX_LENGTH = 2**22
 
 
 def fit_rounded_times(times: NDArray[Any]) -> tuple[float, float, Gaps] | None:
@@ -16,14 +18,17 @@ def fit_rounded_times(times: NDArray[Any]) -> tuple[float, float, Gaps] | None:
 
     Returns None if they are not such times, or do not keep to a line.
     """
-    sample = np.asarray(times[:: 1 + len(times) // _SAMPLE_SIZE], float)
-    digits = _significant_digits(sample)
+    # Unless stamps repeat, rounding cannot be told from a lost sample.
+    if len(times) > _MAX_LENGTH or not (times[1:] == times[:-1]).any():
+        return None
+    digits = _significant_digits(
+        np.asarray(times[:: 1 + len(times) // _SAMPLE_SIZE], float)
+    )
     if digits is None or not np.isfinite(times).all():
         return None
     times = np.asarray(times, float)
     steps, resolution = np.diff(times), _resolution(times, digits)
-    # Unless stamps repeat, rounding cannot be told from a lost sample.
-    if steps.all() or resolution.min() == resolution.max():
+    if resolution.min() == resolution.max():
         return None
     rounding = np.maximum(resolution[1:], resolution[:-1])
     is_gap = steps < 0

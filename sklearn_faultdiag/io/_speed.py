@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..signal._tacho import tacho_speed
 from ._assembly import Run, start_offsets
-from ._contents import Channel, Timing
+from ._contents import Channel, Contents, Timing
 from ._errors import ReadError, check_size
 from ._ownership import Owners
 from ._recording import typical_speed
@@ -18,20 +18,23 @@ from ._words import rpm_per_unit, split_unit
 def find_speed(
     runs: list[Run],
     fs: float,
-    channels: list[Channel],
+    contents: Contents,
     tacho: Channel | None,
     pulses_per_revolution: int | None,
 ) -> tuple[NDArray[Any] | None, float | None]:
     """Return the speed at each sample of the runs, or else one typical speed."""
+    channels = contents.channels
     sources = [c for c in channels if c.role in ("speed", "tacho")]
     if not sources:
         return None, None
     if tacho:
         sources = [c for c in sources if c.name == tacho.name]
     owners = Owners([c.location for c in channels if c.role == "signal"])
+    # The only speed among related groups is that of them all, wherever it is stored.
+    is_shared = len(sources) == 1 and (bool(tacho) or not contents.unrelated_groups)
     traces, speed = [], None
     for run in runs:
-        for source in _candidates(run, sources, owners, is_named=bool(tacho)):
+        for source in _candidates(run, sources, owners, is_shared=is_shared):
             check_size(source.unpacked_bytes, "unpacked")
             try:
                 rpm = _rpm(source, fs, pulses_per_revolution)
@@ -51,28 +54,24 @@ def find_speed(
 
 
 def _candidates(
-    run: Run, sources: list[Channel], owners: Owners, *, is_named: bool
+    run: Run, sources: list[Channel], owners: Owners, *, is_shared: bool
 ) -> list[Channel]:
     """List the speeds that may be a run's own, the most telling first."""
     signal = run.channels[0]
     own = set()
     for kind in {(c.role, c.length == 1) for c in sources}:
         alike = [c for c in sources if (c.role, c.length == 1) == kind]
-        own |= {alike[i] for i in owners.find(signal.location, _locations(alike))}
-    # A dated speed in another group is placed by its times, wherever it is stored.
-    others = [c for c in sources if c not in own and c.length > 1]
-    if run.timing.date and not is_named:
-        others = [c for c in others if c.own_timing().date]
-    elif not is_named:
-        others = []
+        found = owners.find(signal.location, [c.location for c in alike])
+        own |= {alike[i] for i in found}
     ranked = sorted(
         (c for c in sources if c in own), key=lambda c: (c.length == 1, c.role)
     )
-    return ranked + others
-
-
-def _locations(channels: list[Channel]) -> list[tuple[str, ...]]:
-    return [channel.location for channel in channels]
+    # A dated speed in another group is placed by its times.
+    return ranked + [
+        c
+        for c in sources
+        if c not in own and (is_shared or (run.timing.date and c.own_timing().date))
+    ]
 
 
 def _rpm(source: Channel, fs: float, per_revolution: int | None) -> NDArray[Any]:

@@ -19,6 +19,8 @@ SAME_RATE = 1e-3
 _BLOCK = 2**17
 # So many long steps in a row are a lower rate, not lost samples.
 _RATE_CHANGE_STEPS = 16
+# Analysers' rates are a quarter apart or more. Less may be the drift of a timer.
+_RATE_CHANGE_RATIO = 1.24
 
 
 _NOTHING_STATED = Timing()
@@ -41,10 +43,11 @@ def stated_timing(rates: set[float]) -> Timing:
     """Take the rate that a file states, unless it states several."""
     if not rates:
         return _NOTHING_STATED
-    if not rates_agree(min(rates), max(rates)):
+    if len(rates) > 1 and not rates_agree(min(rates), max(rates)):
         listed = " and ".join(f"{rate:g}" for rate in sorted(rates))
         return Timing(None, f"it states several rates, {listed} Hz")
-    return Timing(float(f"{max(rates):.12g}"))
+    rate = float(max(rates))
+    return Timing(rate if rate.is_integer() else float(f"{rate:.12g}"))
 
 
 def combine_timings(
@@ -107,20 +110,27 @@ def measure_timing(times: NDArray[Any], unit: float | None, name: str) -> Timing
             break
     start = float(times[0]) * (unit or 1.0)
     return Timing(
-        simple, "", gaps, start if start == start else None, None, unit is not None
+        simple,
+        "",
+        gaps,
+        start if math.isfinite(start) else None,
+        None,
+        unit is not None,
     )
 
 
 def _rate_change(times: NDArray[Any], column: str) -> str:
-    """Say so if times are even at both ends, but at rates that are far apart."""
-    ends = times[: _RATE_CHANGE_STEPS + 1], times[-_RATE_CHANGE_STEPS - 1 :]
-    found = [_even_step(end) for end in ends if len(times) > 2 * _RATE_CHANGE_STEPS]
+    """Say so if stretches of the times are even, but at rates that are far apart."""
+    if len(times) <= 2 * _RATE_CHANGE_STEPS:
+        return ""
+    starts = np.linspace(0, len(times) - _RATE_CHANGE_STEPS - 1, 64).astype(int)
+    found = [_even_step(times[i : i + _RATE_CHANGE_STEPS + 1]) for i in starts]
     steps = [step for step, _ in filter(None, found)]
-    if len(steps) < 2 or max(steps) < 1.24 * min(steps):
+    if len(steps) < len(found) / 2 or max(steps) < _RATE_CHANGE_RATIO * min(steps):
         return ""
     return (
-        f"its rate changes: {column} steps by {steps[0]:.3g} at first and by "
-        f"{steps[1]:.3g} at last. Save each rate in a file of its own."
+        f"its rate changes: {column} steps by {min(steps):.3g} in one part and by "
+        f"{max(steps):.3g} in another. Save each rate in a file of its own."
     )
 
 
@@ -186,7 +196,7 @@ def _even_step(times: NDArray[Any]) -> tuple[float, float] | None:
         with np.errstate(invalid="ignore"):
             steps = block[1:] - block[:-1]
         low, high = min(steps.min(), low), max(steps.max(), high)
-        if not 0 < high < 1.4 * low:
+        if not 0 < high < 1.4 * low < math.inf:
             return None
     first, middle = float(times[0]), len(times) // 2
     duration = float(times[-1]) - first

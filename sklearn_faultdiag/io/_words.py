@@ -77,6 +77,7 @@ SETTING_NAME = re.compile(
     r"|fault \w+|unit|machine|run|trial|segment|burst|packet|date|year|month|day"
 )
 _NO_UNIT = re.compile(r"(?i)\W*|none|n/?a|units?|eu|a\.?u\.?|1|unknown|undefined")
+_FULL_WIDTH = str.maketrans("\uff08\uff09\uff3b\uff3d【】", "()[][]")
 _AMBIGUOUS = {"g", "m", "in", "nm", "Nm", "A", "mA", "N", "V", "bar", "counts"}
 _MEASURAND = re.compile(
     r"(?i)(?P<acceleration>acc|vib|\b[xyz]\b)|(?P<displacement>disp|prox|position)"
@@ -99,6 +100,7 @@ def words(name: str) -> str:
 @functools.lru_cache(maxsize=1024)
 def split_unit(header: str) -> tuple[str, str]:
     """Split ``"Time (ms)"``, ``"t [ms]"``, ``"t/ms"`` or ``"time_ms"`` in two."""
+    header = header.translate(_FULL_WIDTH)
     if match := re.fullmatch(
         r"(.*?)\s*[(\[]\s*(?:in )?((?:\D|1/)[^(\[]*?)\s*[)\]]", header
     ):
@@ -122,6 +124,7 @@ def is_unnamed(name: str) -> bool:
 @functools.lru_cache(maxsize=1024)
 def split_signal_unit(name: str) -> tuple[str, str | None]:
     """Split ``"x [m/s²]"``, ``"Velocity, mm/s"`` or ``"acc_g"`` in two."""
+    name = name.translate(_FULL_WIDTH)
     for match in re.finditer(r"[(\[{]\s*(?:in (?=\w))?([^()\[\]{}]+?)\s*[)\]}]", name):
         unit = find_unit(match[1])
         # "Phase (A)" and "Sensor (N)" only say which.

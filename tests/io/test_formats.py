@@ -294,3 +294,17 @@ def test_mat_samples(real_data):
     recording = read_recording(path := real_data("cwru/277.mat"), fs=1, channels="FE")
     assert_array_equal(recording.data, loadmat(path)["X277_FE_time"].T)
     assert recording.speed == 1733
+
+
+def test_uff_without_a_last_newline(tmp_path):
+    save_uff(path := tmp_path / "a.uff", x=X, y=Y)
+    path.write_bytes(path.read_bytes().rstrip())
+    assert_allclose(read_recording(path).data, XY, rtol=1e-10)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_signature_or_the_caller_names_the_format(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    path = (tmp_path / name).rename(tmp_path / "export.dat")
+    format = "npz" if name.endswith(".npz") else None
+    assert read_recording(path, channels=0, format=format).fs == 8000

@@ -374,3 +374,34 @@ def test_a_speed_or_a_tacho_is_a_trace_and_no_channel(read, header, speeds):
     assert recording.channel_names == ["x"]
     assert_allclose(recording.speed_trace, RPM, rtol=0.015)
     assert recording.speed == pytest.approx(6600, rel=2e-3)
+
+
+def test_a_repeated_header_parts_runs_that_have_no_clock(read):
+    recording = read(f"x,y\n{rows(X, Y)}" * 3, fs=1)
+    assert recording.gaps[:, 0].tolist() == [N, 2 * N]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("uptime", 9000 + T), ("gps_time", T // 0.1), ("T motor (°C)", 20 + T)],
+)
+def test_another_stamp_on_the_same_rows_takes_no_channel(read, name, values):
+    recording = read(f"time,x,{name},y\n{rows(T, X, values, Y)}")
+    assert recording.fs == 4000
+    assert_array_equal(recording.data[[0, -1]], XY)
+
+
+def test_a_second_clock_has_the_unit_of_the_first(read):
+    text = f"time (ms),x,time,y\n{rows(1000 * T, X, 20 * np.arange(N), Y)}"
+    assert read(text, channels="y").fs == 50
+
+
+def test_full_width_brackets(read):
+    recording = read("t\uff08ms\uff09,x\uff08g\uff09\n" + rows(T, X))
+    assert (recording.fs, recording.units) == (4e6, ["g"])
+
+
+@pytest.mark.parametrize("first", ["inf", "nan", ""])
+def test_a_first_time_may_be_missing(read, first):
+    recording = read(f"time,x\n{rows([first, *T[1:]], X)}")
+    assert (recording.fs, recording.data.shape) == (4000, (1, N))

@@ -245,3 +245,14 @@ def test_uff_runs_are_not_simultaneous_channels(tmp_path, second, gaps):
         assert_allclose(recording.data, [XY.ravel()])
         assert (recording.gaps.tolist(), recording.units) == (gaps, ["g"])
         assert recording.start_time == START
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"])
+@pytest.mark.parametrize("endian", ["LITTLE", "BIG"])
+def test_wav_codings_match_libsndfile(wav, subtype, endian):
+    soundfile.write(wav, XY.T / 5, 8000, subtype, endian)
+    recording = read_recording(wav)
+    assert_array_equal(recording.data / recording.full_scale, soundfile.read(wav)[0].T)
+    soundfile.write(wav, XY.T / 5, 8000, "ULAW")
+    with pytest.raises(ValueError, match="compressed"):
+        read_recording(wav)

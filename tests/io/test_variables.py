@@ -207,3 +207,16 @@ def test_only_the_chosen_variable_is_unpacked(save, name, monkeypatch):
         assert read_recording(path, channels="x").fs == 8000
         with pytest.raises(ValueError, match="unpacked, over the limit"):
             read_recording(path, channels="large")
+
+
+@pytest.mark.parametrize("name", [*MATLAB, "a.h5"])
+def test_a_header_struct_describes_only_its_own_channel(save):
+    path = save(
+        Channel_1_Data=X,
+        Channel_2_Data=Y,
+        Channel_1_Header={"Unit": "Pa"},
+        Channel_2_Header={"Unit": "m/s^2"},
+        File_Header={"SampleFrequency": "8192"},
+    )
+    recording = read_recording(path, channels=[0, 1])
+    assert (recording.fs, recording.units) == (8192, ["Pa", "m/s2"])

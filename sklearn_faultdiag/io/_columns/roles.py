@@ -91,13 +91,16 @@ def column_role(
             )
         return "signal"
     # "DE_time" may be a vibration, and "T" or "T1" a temperature.
+    is_measured = (measured := find_unit(unit)) and measured.symbol != "counts"
     is_even, ramps = rises and _is_even(strides), _ramps(values)
     names_time = _words.TIME_NAME.fullmatch(name) and (
         not re.fullmatch(r"t ?\d*|t [a-z]+\d*|x axis", name)
         or (name == "t" and is_leading)
         or (is_even or ramps)
     )
-    if (rises or ramps) and (unit in _words.SECONDS or names_time):
+    if (rises or ramps) and (
+        unit in _words.SECONDS or (names_time and not is_measured)
+    ):
         return "time"
     head = _finite(values[:64])
     counts = len(head) > 1 and head[0] % 1 == 0
@@ -167,6 +170,8 @@ def _steps(values: list[float]) -> list[float]:
 
 def _is_even(strides: list[float], tolerance: float = 0.26) -> bool:
     """Tell whether most strides are equal, but for rounding."""
+    if not strides:
+        return False
     median = sorted(strides)[len(strides) // 2]
     slack = median * (0.001 if len(strides) < 15 else tolerance)
     n_even = sum(abs(stride - median) <= slack for stride in strides)

@@ -1,33 +1,24 @@
 """Making channels of a table's columns, each with its own clock."""
 
+import itertools
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from .. import _words
 from .._contents import Channel, Contents, RowReader, Timing, rows_of
 from .._errors import ReadError
-from .._ownership import names_signal
+from .._recording import Gaps
 from .._timebase import combine_timings, counter_gaps, rates_agree, stated_timing
 from .clock import Columns, add_fraction, column_timing, find_split_clock, is_fraction
+from .pairing import Clock, distinct_clocks, drop_blank_rows, own_clock
 from .roles import column_role, is_step_of, swings
 
-_HEAD = 64
 _CHANNEL_NAME = re.compile(r"(?i)(?:channel|sensor|axis)[ _]?(?:id|no)?")
 _RUN_NAME = re.compile(r"(?:run|trial|segment|burst|record)(?: (?:id|no|number))?")
 _CHANNEL_ROLES = {"signal": "signal", "speed": "speed", "tacho": "tacho"}
-
-
-class _Clock(NamedTuple):
-    """A column of times, with the timing that it gives."""
-
-    name: str
-    times: NDArray[Any]
-    unit: str
-    timing: Timing
 
 
 def table_channels(
@@ -38,11 +29,13 @@ def table_channels(
     stated: Timing = Timing(),  # noqa: B008
     signal_rates: Sequence[float] = (),
     signal_units: Sequence[str] = (),
+    restarts: Sequence[int] = (),
 ) -> Contents:
     """Sort the columns of a table into channels and clocks.
 
     A column without a header has the name "". ``stated`` is what the file says of the
     whole table; ``signal_rates`` and ``signal_units`` are what it says of each signal.
+    ``restarts`` are the rows before which the header is repeated.
     """
     read_rows = _row_reader(columns)
     if len(names) == 1 and not names[0] and not signal_units:
@@ -58,9 +51,12 @@ def table_channels(
             ):
                 roles[i] = "signal"
                 clocks.pop(i, None)
+    if restarts and not clocks and "counter" not in roles:
+        stated = stated._replace(gaps=_run_gaps(restarts))
     stated = _with_settings(stated, columns, names, roles)
 
     signals = [i for i, role in enumerate(roles) if role == "signal"]
+    clocks = distinct_clocks(clocks, [names[i] for i in signals])
     rates = dict(zip(signals, signal_rates, strict=False))
     if len(signal_rates) not in (0, len(signals)):
         stated, rates = stated_timing(set(signal_rates)), {}
@@ -77,17 +73,16 @@ def table_channels(
         unit = units[i] or stated_units.get(i)
         kind = _CHANNEL_ROLES.get(role, "auxiliary")
         channel = Channel(name, len(columns[i]), read_rows, i, stated, unit, kind)
-        own = stated._replace(fs=rates[i]) if i in rates else stated
-        clock = _own_clock(i, names, roles, clocks)
-        is_faster = clock and len(set(rates.values())) > 1 and i in rates
-        if is_faster and clock and not rates_agree(rates[i], clock.timing.fs or 0):
-            clock = None  # The times are those of a channel at another rate.
-        channel.timing = own
+        clock = own_clock(i, names, roles, clocks)
+        if i in rates:
+            channel.timing = stated._replace(fs=rates[i])
+            if clock and not rates_agree(rates[i], clock.timing.fs or 0):
+                clock = None  # The times are those of a channel at another rate.
         if clock:
-            is_only = len({id(c.timing) for c in clocks.values() if c.timing.fs}) <= 1
-            is_only &= bool(clock.timing.fs) or len(clocks) == 1
-            channel.timing = combine_timings(own, clock.timing, is_only_clock=is_only)
-        _drop_blank_rows(channel, columns[i], clock, len(set(rates.values())) > 1)
+            channel.timing = combine_timings(
+                channel.own_timing(), clock.timing, is_only_clock=len(clocks) == 1
+            )
+        drop_blank_rows(channel, columns[i], clock, i in rates)
         channels.append(channel)
     return Contents(channels, ignored)
 
@@ -100,10 +95,10 @@ def _row_reader(columns: Columns) -> RowReader:
 
 def _find_roles(
     columns: Columns, names: Sequence[str], units: Sequence[str]
-) -> tuple[list[str], dict[int, _Clock]]:
+) -> tuple[list[str], dict[int, Clock]]:
     """Give each column's role, and the clocks by their column."""
     roles: list[str] = []
-    clocks: dict[int, _Clock] = {}
+    clocks: dict[int, Clock] = {}
     split = find_split_clock(columns, names)
     hour = split.hour_column if split else -3
     while (i := len(roles)) < len(names):
@@ -131,12 +126,12 @@ def _find_roles(
         timing = column_timing(name or f"column {i}", values, unit)
         if split and is_seconds and split.date:
             timing = timing._replace(date=split.date, start=float(values[0] % 1))
-        clocks[i] = _Clock(name, values, unit, timing._replace(is_tentative=is_guess))
+        clocks[i] = Clock(name, values, unit, timing._replace(is_tentative=is_guess))
     if not clocks and "step" in roles:
         i = roles.index("step")
         times = np.nancumsum(columns[i], dtype=float)
         timing = column_timing(names[i], times, units[i])._replace(start=None)
-        clocks[i] = _Clock(names[i], times, units[i], timing)
+        clocks[i] = Clock(names[i], times, units[i], timing)
     return roles, clocks
 
 
@@ -159,99 +154,14 @@ def _with_settings(
             stated = stated._replace(gaps=counter_gaps(columns[i]))
         elif role == "setting" and _RUN_NAME.fullmatch(_words.words(names[i])):
             firsts = 1 + np.flatnonzero(np.abs(np.diff(columns[i].astype(float))) > 0)
-            if len(firsts) and "time" not in roles:  # Time starts over with each run.
-                gaps = np.column_stack([firsts, -np.diff(firsts, prepend=0)])
-                stated = stated._replace(gaps=gaps)
+            if len(firsts) and "time" not in roles:
+                stated = stated._replace(gaps=_run_gaps(firsts))
     return stated
 
 
-def nearest_clocks(position: int, is_clock: list[bool]) -> list[int]:
-    """Return the positions of the adjacent clocks that a column follows, by layout.
-
-    Clocks come before their signals, unless the table ends with one and does not begin
-    with one.
-    """
-    if not any(is_clock):
-        return []
-    if is_clock[-1] and not is_clock[0]:
-        last = len(is_clock) - 1
-        return [last - i for i in nearest_clocks(last - position, is_clock[::-1])][::-1]
-    before = [i for i in range(position) if is_clock[i]]
-    start = before[-1] if before else is_clock.index(True)
-    stop = start + 1
-    while start > 0 and is_clock[start - 1]:
-        start -= 1
-    while stop < len(is_clock) and is_clock[stop]:
-        stop += 1
-    return list(range(start, stop))
-
-
-def _own_clock(
-    column: int, names: Sequence[str], roles: list[str], clocks: dict[int, _Clock]
-) -> _Clock | None:
-    """Find the clock that is named for a column, or else the one nearest to it."""
-    if len(clocks) < 2:
-        return next(iter(clocks.values()), None)
-    own = [c for c in clocks.values() if names_signal(c.name, names[column])]
-    if own:
-        return max(own, key=lambda clock: len(clock.name))
-    # Counters and settings between the clocks and the signals do not part them.
-    placed = [
-        i
-        for i, role in enumerate(roles)
-        if i in clocks or i == column or role == "signal"
-    ]
-    is_clock = [i in clocks for i in placed]
-    position = placed.index(column)
-    nearest = nearest_clocks(position, is_clock)
-    own = [clocks[placed[k]] for k in nearest]
-    # "t1, t2, x, y" pairs its clocks and its signals in order.
-    rank = position - nearest[-1] - 1
-    are_numbered = len({re.sub(r"[\d._]", "", clock.name) for clock in own}) == 1
-    if are_numbered and 0 <= rank < len(own):
-        return own[rank]
-    if is_clock[0] and is_clock[-1]:  # A last clock, with no signal after it.
-        own.append(clocks[placed[-1]])
-    return max(own, key=lambda c: (bool(c.timing.fs), c.timing.unit_stated))
-
-
-def _drop_blank_rows(
-    channel: Channel, values: NDArray[Any], clock: _Clock | None, has_own_rate: bool
-) -> None:
-    """Keep only the samples of a channel that has fewer than the table has rows."""
-    if values.dtype.kind != "f" or len(values) < 3:
-        return
-    timing = channel.own_timing()
-    if values[-1] != values[-1] and (
-        has_own_rate or (clock and clock.times[-1] != clock.times[-1])
-    ):
-        # It ends with its clock, or where its rate has it end.
-        ending = clock.times if clock and not has_own_rate else values
-        length = 1 + int(np.flatnonzero(ending == ending).max(initial=0))
-        channel.read_rows, channel.length = _one_row(values[:length]), length
-        return
-    if not np.isnan(values[:_HEAD]).any():
-        return
-    # A slower channel may fill only the rows at which it was sampled.
-    rows = np.flatnonzero(values == values)
-    if not 3 <= len(rows) <= 0.95 * len(values):
-        return
-    strides = np.diff(rows)
-    if timing.fs and not len(timing.gaps) and strides.min() == strides.max() > 1:
-        start = (timing.start or 0) + int(rows[0]) / timing.fs
-        own = timing._replace(fs=timing.fs / int(strides[0]), start=start)
-    elif clock and np.count_nonzero(strides > 1) > max(2, len(rows) / 32):
-        own = column_timing(clock.name, clock.times[rows], clock.unit)
-        if not own.fs or len(own.gaps) > len(rows) / 100:
-            return
-    else:
-        return
-    channel.read_rows, channel.length = _one_row(values[rows]), len(rows)
-    channel.timing = own
-
-
-def _one_row(samples: NDArray[Any]) -> RowReader:
-    return lambda rows: samples[np.newaxis]
+def _run_gaps(firsts: ArrayLike) -> Gaps:
+    """Part runs of unknown start, as if time began again with each."""
+    return np.column_stack([firsts, -np.diff(firsts, prepend=0)])
 
 
 def refuse_long_form(
@@ -263,12 +173,12 @@ def refuse_long_form(
             continue
         period = len(set(cells))
         takes_turns = 1 < period < len(cells) - 1 and cells[period:] == cells[:-period]
+        # The times then change only once in each turn.
         if takes_turns and any(
             not text
-            and len(set(cells[-period:])) <= 2 < len(set(cells)) + 1
-            and len(set(cells)) <= len(cells) // period + 1
-            and (len(set(cells[-period:])) == 1 or len(set(cells[:period])) == 1)
-            for text, cells in zip(is_text, columns, strict=False)
+            and 1 < len(set(others)) <= len(others) // period + 1
+            and len(list(itertools.groupby(others))) == len(set(others))
+            for text, others in zip(is_text, columns, strict=False)
         ):
             raise ReadError(
                 f"its rows take turns between the channels named in column {name!r}. "

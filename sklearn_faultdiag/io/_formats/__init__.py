@@ -35,7 +35,10 @@ def find_format(path: Path, start: bytes) -> Format:
     for candidate in FORMATS.values():
         if candidate.signature and candidate.signature.match(start):
             return candidate
-    if looks_like_text(start):
+    # The numbers of these two would pass for a table, with their channels mixed up.
+    if opening.startswith(b"# Created by Octave"):
+        raise ReadError("it is in Octave's text format. Save it with: save -v7")
+    if looks_like_text(start) and named is not uff.FORMAT:
         return csv.FORMAT
     if named:
         return named

@@ -14,8 +14,8 @@ def read(source: Source) -> Contents:
     file = source.keep_open(as_utf8(source.file, source.text.encoding))
     file = as_columns(file, source.text)
     layout = find_layout(file, file.seek(0, io.SEEK_END), source.text)
-    matrix, _ = read_matrix(file, layout, [(layout.start, layout.stop)])
-    return table_contents(matrix, layout)
+    matrix, _, restarts = read_matrix(file, layout, [(layout.start, layout.stop)])
+    return table_contents(matrix, layout, restarts)
 
 
 FORMAT = Format("csv", (".csv", ".tsv", ".txt", ".dat", ".asc"), read)

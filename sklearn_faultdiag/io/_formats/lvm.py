@@ -48,7 +48,7 @@ def read(source: Source) -> Contents:
         raise ReadError("its segments differ in their channels.")
     spans = [(start, stop) for block in blocks for start, stop in block.spans]
     layout = _layout(file, spans, names, separator, source.text.decimal)
-    matrix, n_rows = read_matrix(file, layout, spans)
+    matrix, n_rows, _ = read_matrix(file, layout, spans)
     ends = np.cumsum([0, *n_rows])
     firsts = ends[np.cumsum([0] + [len(block.spans) for block in blocks])].tolist()
 

@@ -1,8 +1,10 @@
 """Universal files: the time responses among their data sets 58 and 58b."""
 
 import re
+import tempfile
 import warnings
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,9 +32,14 @@ def read(source: Source) -> Contents:
     check_size(source.size, limit=_MAX_BYTES)
     pyuff = import_optional("pyuff", extra="io", purpose="Reading a UFF file")
     source.file.seek(max(0, source.size - 1024))
-    if not source.file.read().rstrip(b" \t\r\n\0\x1a").endswith(b"    -1"):
+    end, path = source.file.read(), source.path
+    if not end.rstrip(b" \t\r\n\0\x1a").endswith(b"    -1"):
         raise ReadError("it is cut short or not UFF: it does not end with '-1'.")
-    uff = pyuff.UFF(str(source.path))
+    if end.endswith(b"-1"):  # pyuff misses a last data set that no newline follows.
+        folder = source.keep_open(tempfile.TemporaryDirectory())
+        path = Path(folder.name, "copy.uff")
+        path.write_bytes(source.path.read_bytes() + b"\n")
+    uff = pyuff.UFF(str(path))
     # pyuff 2.8 renames these methods, but does not install on Python 3.11.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         numbers = np.flatnonzero(uff.get_set_types() == 58)
@@ -140,11 +147,7 @@ def _timing(function: Function) -> Timing:
     return timing._replace(start=function["abscissa_min"] * seconds)
 
 
-FORMAT = Format(
-    "uff",
-    (".uff", ".unv", ".uff58"),
-    read,
-    re.compile(
-        rb"(?:\xef\xbb\xbf)?\s*    -1 *[\r\n]+ +(?:15|151|164|18|55|58b?|82|\d{4})\s"
-    ),
-)
+# The delimiter and the number of a data set, but no further whole number in a column.
+_SIGNATURE = rb"(?:\xef\xbb\xbf)?\s*    -1 *[\r\n]+ +"
+_SIGNATURE += rb"(?:58b|\d{2,4} *[\r\n]++(?! *-?\d+ *[\r\n]))"
+FORMAT = Format("uff", (".uff", ".unv", ".uff58"), read, re.compile(_SIGNATURE))

@@ -1,13 +1,16 @@
-"""WAV sound files: PCM or floating point, also as RF64 and Broadcast Wave."""
+"""WAV sound files: PCM or floating point, also as RF64 and Broadcast Wave.
 
-import io
+The chunks are walked here, since SciPy and libsndfile read a file that was cut short
+without an error, and SciPy fails on a header that was never finished.
+"""
+
 import re
 import struct
-import warnings
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._contents import Contents, Format, Source, Timing, numbered_channels
 from .._dates import find_date
@@ -16,52 +19,72 @@ from .._errors import ReadError
 # A recorder that cannot go back to its header leaves a size of 0 or a huge one:
 # 2**32 - 1, or about 2**31 from SoX and arecord.
 _OPEN_SIZES = range(2**31 - 2**17, 2**31 + 2**7), range(2**32 - 2**17, 2**32)
+_SIGNATURE = re.compile(rb"(?s)(?:RIF[FX]|RF64)....WAVE")
 _CHUNK_ID = re.compile(rb"[ -~]{4}|ID3")
 # Where a Broadcast Wave chunk holds its origination date and time.
 _BEXT_DATE = slice(320, 338)
+_PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 
 
 def read(source: Source) -> Contents:
     """Read the samples unscaled, but with zero at 0."""
-    from scipy.io import wavfile
-
-    file, start_time, has_metadata = source.file, None, False
-    order = ">" if file.read(4) == b"RIFX" else "<"
-    (riff_size,) = struct.unpack(f"{order}I", file.read(4))
-    frame_size, stream = 1, file
+    file = source.file
+    riff = file.read(12)
+    if not _SIGNATURE.match(riff):
+        raise ReadError(
+            "it is not a wav file: it does not begin with 'RIFF' and 'WAVE'."
+        )
+    order = ">" if riff.startswith(b"RIFX") else "<"
+    (riff_size,) = struct.unpack_from(f"{order}I", riff, 4)
+    description = span = start_time = long_size = None
     for name, start, size in _chunks(file, order, source.size):
         if name == b"fmt ":
-            (frame_size,) = struct.unpack(f"{order}12xH", file.read(14))
+            description = file.read(min(size, 40))
         elif name == b"ds64":
             riff_size, long_size = struct.unpack("<QQ", file.read(16))
+        elif name == b"bext":
+            stamp = file.read(min(size, 338))[_BEXT_DATE].decode("latin-1")
+            start_time = find_date(f"{stamp[:10]} {stamp[10:]}")
         elif name == b"data":
-            if has_long_size := size == 2**32 - 1 and _is_rf64(file):
-                size = long_size
-            n_bytes = _data_size(file, start, size, riff_size, source.size)
-            if n_bytes != size or (riff_size + 8 != source.size and not has_long_size):
-                stream = _with_true_sizes(file, order, start, n_bytes, frame_size)
-            if n_bytes != size:
+            promised = size if long_size is None else long_size
+            span = start, _data_size(file, start, promised, riff_size, source.size)
+            if span[1] != size:
                 break
-        else:
-            has_metadata = True
-            if name == b"bext":
-                stamp = file.read(min(size, 338))[_BEXT_DATE].decode("latin-1")
-                start_time = find_date(f"{stamp[:10]} {stamp[10:]}")
-    stream.seek(0)
-    if has_metadata:  # SciPy warns of each chunk that it does not know.
-        with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):
-            fs, samples = wavfile.read(stream)
-    else:
-        fs, samples = wavfile.read(stream)
-    if samples.dtype == np.uint8:  # Only 8-bit sound has its zero at 128.
-        samples = (samples ^ 128).view(np.int8)
-    matrix = samples.T if samples.ndim == 2 else samples[np.newaxis]
-    is_integer = samples.dtype.kind == "i"
-    return Contents(
-        numbered_channels(matrix, Timing(float(fs) or None)),
-        start_time=start_time,
-        full_scale=2.0 ** (8 * samples.itemsize - 1) if is_integer else 1.0,
+    if description is None or span is None:
+        raise ReadError("it is damaged or cut short: it has no chunk of samples.")
+
+    coding, n_channels, fs, frame_size = struct.unpack_from(
+        f"{order}HHI4xH", description
     )
+    if coding == _EXTENSIBLE:
+        (coding,) = struct.unpack_from(f"{order}I", description, 24)
+    if coding not in (_PCM, _FLOAT):
+        raise ReadError(f"it is compressed (coding {coding:#x}). Save it as PCM.")
+    file.seek(span[0])
+    count, width = span[1] // frame_size * n_channels, frame_size // n_channels
+    if coding == _FLOAT:
+        samples, full_scale = np.fromfile(file, f"{order}f{width}", count), 1.0
+    else:
+        samples = _read_integers(file, order, width, count)
+        full_scale = 2.0 ** (8 * samples.itemsize - 1)
+    channels = numbered_channels(
+        samples.reshape(-1, n_channels).T, Timing(float(fs) or None)
+    )
+    return Contents(channels, start_time=start_time, full_scale=full_scale)
+
+
+def _read_integers(file: BinaryIO, order: str, width: int, count: int) -> NDArray[Any]:
+    if width == 1:  # Only 8-bit sound has its zero at 128.
+        return (np.fromfile(file, np.uint8, count) ^ 128).view(np.int8)
+    if width != 3:
+        samples = np.empty(count, f"{order}i{width}")
+        file.readinto(samples)  # type: ignore[attr-defined]
+        return samples
+    # 24 bits become the upper three bytes of 32.
+    padded = np.zeros((count, 4), np.uint8)
+    upper = slice(3) if order == ">" else slice(1, 4)
+    padded[:, upper] = np.fromfile(file, np.uint8, 3 * count).reshape(count, 3)
+    return padded.view(f"{order}i4")
 
 
 def _chunks(file: BinaryIO, order: str, end: int) -> Iterator[tuple[bytes, int, int]]:
@@ -74,11 +97,6 @@ def _chunks(file: BinaryIO, order: str, end: int) -> Iterator[tuple[bytes, int, 
             return
         yield name, position + 8, size
         position += 8 + size + size % 2
-
-
-def _is_rf64(file: BinaryIO) -> bool:
-    file.seek(0)
-    return file.read(4) == b"RF64"
 
 
 def _data_size(file: BinaryIO, start: int, size: int, riff_size: int, end: int) -> int:
@@ -103,20 +121,4 @@ def _data_size(file: BinaryIO, start: int, size: int, riff_size: int, end: int) 
     return size if is_chunk or is_tag or is_padding else available
 
 
-def _with_true_sizes(
-    file: BinaryIO, order: str, start: int, n_bytes: int, frame_size: int
-) -> BinaryIO:
-    """Copy a file up to its last whole frame, with true sizes in its header."""
-    n_bytes -= n_bytes % frame_size
-    file.seek(0)
-    copy = io.BytesIO(file.read(start + n_bytes))
-    copy.write(b"RIFX" if order == ">" else b"RIFF")
-    copy.write(struct.pack(f"{order}I", start + n_bytes - 8))
-    copy.seek(start - 4)
-    copy.write(struct.pack(f"{order}I", n_bytes))
-    return copy
-
-
-FORMAT = Format(
-    "wav", (".wav", ".wave", ".bwf"), read, re.compile(rb"(?s)(?:RIF[FX]|RF64)....WAVE")
-)
+FORMAT = Format("wav", (".wav", ".wave", ".bwf"), read, _SIGNATURE)

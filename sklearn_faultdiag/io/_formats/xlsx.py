@@ -120,8 +120,8 @@ def _read_sheet(rows: list[list[Any]], options: TextOptions) -> Contents:
             return table_contents(matrix, layout)
     file = as_columns(io.BytesIO(_as_text(rows)), options)
     layout = find_layout(file, file.seek(0, io.SEEK_END), options)
-    matrix, _ = read_matrix(file, layout, [(layout.start, layout.stop)])
-    return table_contents(matrix, layout)
+    matrix, _, restarts = read_matrix(file, layout, [(layout.start, layout.stop)])
+    return table_contents(matrix, layout, restarts)
 
 
 def _numbers(rows: list[list[Any]], layout: Layout) -> Any:

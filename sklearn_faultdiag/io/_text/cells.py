@@ -12,6 +12,9 @@ CLOCK = (
     r"^(?:[^:]*[\sT_-])?(?:(?P<h>\d{1,2}):)?(?P<m>\d{1,2}):(?P<s>\d\d)"
     r"(?:[.,:](?P<f>\d+))?\s*(?:[AaPp][Mm]|Z|UTC|GMT|[-+]\d\d:?\d\d)?\s*$"
 )
+ISO_TIME = re.compile(
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(Z|[-+]\d\d:?\d\d)?"
+)
 COMMENT_MARKS = ("#", "%", "//", "```")
 SPOILT_NUMBER = re.compile(
     r"\D{0,10}\d+[.,\uff0e]\d+\D{0,5}|[-(]?\d+(?:[-)]| [a-z]{1,2})"

@@ -1,9 +1,8 @@
 """Reading text tables with pyarrow, block by block."""
 
 import io
-import re
 from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,42 +14,43 @@ from .._columns.arrow import to_numpy
 from .._columns.clock import unwrap_clock
 from .._contents import TextOptions
 from .._errors import ReadError
-from .cells import CLOCK, cell_kind, decode, is_comment, plain_number, split_line
+from .cells import CLOCK, ISO_TIME, decode, is_comment
 from .layout import Layout, read_head
-from .statements import find_statements
+from .repair import Repairer
 
 _BLOCK_BYTES = 2**25
 _REPAIR_BYTES = 2**15
-_MAX_NOTE_LINES = 20
+# From this size on, the compiled parser repays loading it. Its blocks fit in the cache.
+_COMPILED_BYTES, _COMPILED_BLOCK_BYTES = 2**24, 2**20
 _MAX_TRANSPOSED_BYTES = 2**26
-_ISO_TIME = re.compile(
-    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(Z|[-+]\d\d:?\d\d)?"
-)
 
 
-def read_matrix(
-    file: BinaryIO, layout: Layout, spans: list[tuple[int, int]]
-) -> tuple[NDArray[Any], list[int]]:
-    """Read `layout.columns` from the rows in some spans of bytes.
+class Rows(NamedTuple):
+    """The numbers of a table."""
 
-    Returns an array of shape (n_columns, n_rows), with clocks in seconds, and the
-    number of rows in each span.
-    """
+    matrix: NDArray[Any]  # Of shape (n_columns, n_rows), with clocks in seconds.
+    n_rows: list[int]  # In each span of bytes.
+    restarts: list[int]  # The rows before which the header is repeated.
+
+
+def read_matrix(file: BinaryIO, layout: Layout, spans: list[tuple[int, int]]) -> Rows:
+    """Read `layout.columns` from the rows in some spans of bytes."""
     parser = _Parser(file, layout)
     n_rows = [0] * len(spans)
 
     def blocks() -> Iterator[tuple[int, Any]]:
         for i, span in enumerate(spans):
-            for offset, block in read_blocks(file, *span):
-                for columns in parser.parse(block, offset):
-                    n_rows[i] += sum(map(len, columns[0]))
-                    yield len(block), columns
+            for n_bytes, columns in parser.parse_span(*span):
+                n_new = sum(map(len, columns[0]))
+                n_rows[i] += n_new
+                parser.n_rows += n_new
+                yield n_bytes, columns
 
     matrix = _join(blocks(), sum(stop - start for start, stop in spans))
     for row, column in enumerate(parser.columns):
         if layout.kinds[column] == "clock" and not parser.is_iso[column]:
             unwrap_clock(matrix[row])
-    return matrix, n_rows
+    return Rows(matrix, n_rows, sorted(parser.repairer.restarts - {0, parser.n_rows}))
 
 
 def as_columns(file: BinaryIO, options: TextOptions) -> BinaryIO:
@@ -137,11 +137,11 @@ class _Parser:
         self.arrow = import_optional("pyarrow", extra="io", purpose="Reading a table")
         self.csv = import_optional("pyarrow.csv", extra="io", purpose="Reading a table")
         self.file, self.layout = file, layout
-        self.rates: set[float] = set()
+        self.repairer, self.n_rows = Repairer(file, layout), 0
         kinds = layout.kinds
         self.columns = layout.columns
         first_row = layout.first_row + [""] * len(kinds)
-        self.is_iso = {i: _ISO_TIME.fullmatch(first_row[i]) for i in self.columns}
+        self.is_iso = {i: ISO_TIME.fullmatch(first_row[i]) for i in self.columns}
         types = {}
         for i, iso in self.is_iso.items():
             types[str(i)] = self.arrow.float64()
@@ -158,6 +158,22 @@ class _Parser:
             decimal_point=layout.decimal,
         )
 
+    def parse_span(self, start: int, stop: int) -> Iterator[tuple[int, Any]]:
+        """Yield the size of each block of bytes, with the pieces of its columns."""
+        blocks: Iterable[tuple[int, memoryview, Any]]
+        if stop - start < _COMPILED_BYTES or "clock" in self.layout.kinds:
+            blocks = ((*block, None) for block in read_blocks(self.file, start, stop))
+        else:
+            from .plain_rows import parse_blocks
+
+            small = read_blocks(self.file, start, stop, _COMPILED_BLOCK_BYTES)
+            blocks = parse_blocks(small, self.layout)
+        for offset, block, plain in blocks:
+            if plain is None:
+                yield from ((len(block), part) for part in self.parse(block, offset))
+            else:
+                yield len(block), [[column] for column in plain]
+
     def parse(self, block: memoryview, offset: int) -> Iterator[list[list[FloatArray]]]:
         """Yield, for one or more parts of the block, the pieces of each column."""
         separator = self.layout.separator
@@ -173,7 +189,7 @@ class _Parser:
             except self.arrow.ArrowInvalid:
                 pass
         if len(text) <= _REPAIR_BYTES:
-            yield self._convert(self._repair(text, offset), "\t")
+            yield self._convert(self.repairer.repair(text, offset, self.n_rows), "\t")
             return
         size = max(_REPAIR_BYTES, len(text) // 16)
         for start, part in read_blocks(io.BytesIO(text), 0, len(text), size):
@@ -221,100 +237,6 @@ class _Parser:
         nanoseconds = compute.utf8_slice_codeunits(fraction, 0, 9)
         fraction = to_numpy(compute.utf8_rpad(nanoseconds, 9, "0").cast("float64"))
         return hours % 12 * 3600 + minutes * 60 + seconds + fraction / 1e9
-
-    def _repair(self, text: bytes, offset: int) -> bytes:
-        """Rewrite lines as plain tab-separated values, or name the first bad one."""
-        layout, repaired = self.layout, [""]
-        lines = text.splitlines(keepends=True)
-        while lines:
-            line = self._take_record(lines)
-            decoded = " ".join(decode(line).splitlines())
-            row = split_line(decoded, layout.separator)
-            is_header = decoded in layout.preamble and cell_kind(row[-1]) != "number"
-            try:
-                if is_comment(decoded):
-                    self._check_comment(decoded)
-                elif any(row) and not is_header:
-                    repaired.append("\t".join(self._repair_row(row)))
-            except ReadError as error:
-                raise ReadError(f"line {self._line_number(offset):,} {error}") from None
-            offset += len(line)
-        return "\n".join([*repaired, ""]).encode()
-
-    def _take_record(self, lines: list[bytes]) -> bytes:
-        """Take a line, with those over which a quoted note runs on.
-
-        A quote that is still open at a row of numbers was never meant to hold it.
-        """
-        n_lines = 1
-        for i, line in enumerate(
-            lines[1:_MAX_NOTE_LINES] if lines[0].count(b'"') % 2 else ()
-        ):
-            if self._is_row(line):
-                break
-            if line.count(b'"') % 2:
-                n_lines = i + 2
-                break
-        record = b"".join(lines[:n_lines])
-        del lines[:n_lines]
-        return record
-
-    def _is_row(self, line: bytes) -> bool:
-        try:
-            self._repair_row(
-                split_line(decode(line).strip("\r\n"), self.layout.separator)
-            )
-        except ReadError:
-            return False
-        return bool(line.strip())
-
-    def _check_comment(self, line: str) -> None:
-        """Refuse a comment among the rows that states a new rate."""
-        layout = self.layout
-        rates = find_statements([line], layout.separator, layout.decimal)[0]
-        if rates and not self.rates:
-            self.rates = (
-                find_statements(layout.preamble, layout.separator, layout.decimal)[0]
-                or rates
-            )
-        if rates - self.rates:
-            raise ReadError(
-                f"changes the rate to {max(rates):g} Hz. Save each rate in a file of "
-                "its own."
-            )
-
-    def _repair_row(self, row: list[str]) -> list[str]:
-        layout, width = self.layout, len(self.layout.kinds)
-        # Past the last column there may be a note or a setting, but no more samples.
-        extra = [cell for cell in row[width:] if cell]
-        has_more = "number" in map(cell_kind, extra) and not extra[0][0].isalpha()
-        if len(row) <= self.columns[-1] or has_more:
-            raise ReadError(
-                f"has {len(row)} field(s) where other rows have {width}: "
-                f"{layout.separator.join(row)[:60]!r}. Is the file cut short?"
-            )
-        cells = [""] * width
-        for i in self.columns:
-            cell: str | None
-            if layout.kinds[i] == "number":
-                cell = plain_number(row[i], layout.decimal, layout.decimal_is_sure)
-            else:
-                pattern = _ISO_TIME if self.is_iso[i] else re.compile(CLOCK)
-                cell = row[i] if pattern.fullmatch(row[i]) else None
-            if cell is None and cell_kind(row[i]) not in ("empty", "missing"):
-                expected = "a time like the first"
-                if layout.kinds[i] == "number":
-                    expected = f"a number such as -1{layout.decimal}5"
-                raise ReadError(
-                    f"has {row[i][:40]!r} in column {layout.names[i] or str(i)!r}, "
-                    f"which is not {expected}. Correct it, or empty the cell."
-                )
-            cells[i] = cell or ("nan" if layout.kinds[i] == "number" else "")
-        return cells
-
-    def _line_number(self, offset: int) -> int:
-        blocks = read_blocks(self.file, 0, offset)
-        return 1 + sum(len(bytes(block).splitlines()) for _, block in blocks)
 
 
 def _unix_seconds(times: NDArray[Any]) -> FloatArray:

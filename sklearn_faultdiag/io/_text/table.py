@@ -1,5 +1,6 @@
 """From a parsed table and the lines around it to channels."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from . import statements
 from .layout import Layout
 
 
-def table_contents(matrix: NDArray[Any], layout: Layout) -> Contents:
+def table_contents(
+    matrix: NDArray[Any], layout: Layout, restarts: Sequence[int] = ()
+) -> Contents:
     """Make channels of the columns that `read_matrix` returned."""
     names = [layout.names[i] for i in layout.columns]
     units = [layout.units[i] for i in layout.columns]
@@ -29,7 +32,8 @@ def table_contents(matrix: NDArray[Any], layout: Layout) -> Contents:
     separator, decimal = layout.separator, layout.decimal
     lines = [*layout.preamble, *layout.side_settings]
     if len(lines) == 1 and all(name and name in lines[0] for name in names):
-        contents = table_channels(matrix, names, units)  # The names, and nothing else.
+        # There are the names, and nothing else.
+        contents = table_channels(matrix, names, units, restarts=restarts)
         return contents._replace(ignored=[*contents.ignored, *others])
 
     stacked = statements.stacked_settings(layout.preamble, separator)
@@ -41,6 +45,7 @@ def table_contents(matrix: NDArray[Any], layout: Layout) -> Contents:
         stated=stated_timing(rates),
         signal_rates=statements.find_signal_rates(lines, separator, decimal),
         signal_units=statements.find_units(lines, separator),
+        restarts=restarts,
     )
     signals = [channel for channel in contents.channels if channel.role == "signal"]
     own_names = statements.find_signal_names(list(layout.side_settings))

@@ -7,8 +7,9 @@ import numpy as np
 
 from .._choosing import find_name
 from .._columns.clock import column_timing
+from .._columns.pairing import nearest_clocks
 from .._columns.roles import column_role, role_by_name, suggests_no_signal
-from .._columns.table import nearest_clocks, table_channels
+from .._columns.table import table_channels
 from .._contents import Channel, Choice, Contents, Timing, rows_of, take_rows
 from .._errors import ReadError
 from .._ownership import Owners, names_signal

@@ -89,11 +89,13 @@ class Settings:
     def _rate_variables(self, signal: Location) -> list[Variable]:
         by_kind = self.by_kind
         named = by_kind.get("own rate", [])
-        named = [v for v in named if names_signal(v.location[-1], signal[-1])]
+        named = [v for v in named if names_signal(v.location[-1], " ".join(signal))]
         return named + by_kind.get("rate", []) + by_kind.get("step", [])
 
     def units(self, signal: Location, n_channels: int) -> list[str]:
         """Return the unit stated for each column of a variable."""
+        if "unit" not in self.by_kind:
+            return [""] * n_channels
         candidates = [
             v
             for v in self.by_kind.get("unit", [])
@@ -101,21 +103,21 @@ class Settings:
             or names_signal(v.location[-1], signal[-1])
             or (v.location[:-1] == signal and "time" not in v.location[-1].casefold())
         ]
-        for variable in self._own(signal, candidates) if candidates else ():
+        stated = set()
+        for variable in self._own(signal, candidates):
             units = as_text(variable.values())
             # Beside a signal, and not attached to it, "unit" may be the machine.
-            if not variable.is_attribute and not all(map(_words.is_unit, units)):
-                continue
-            if len(units) in (1, n_channels):
-                return units * (n_channels // len(units))
-        return [""] * n_channels
+            is_units = variable.is_attribute or all(map(_words.is_unit, units))
+            if is_units and len(units) in (1, n_channels):
+                stated.add(tuple(units * (n_channels // len(units))))
+        return list(stated.pop()) if len(stated) == 1 else [""] * n_channels
 
 
 def _number(variable: Variable) -> float:
     """Return the one positive number that a variable holds, or else 0."""
     values = variable.values()
     if variable.dtype.kind in "iuf":
-        numbers = set(values.ravel().tolist())
+        numbers = {values.item()} if variable.size == 1 else set(values.flat)
         value = float(numbers.pop()) if len(numbers) == 1 else 0.0
     elif variable.dtype.kind == "m" and variable.size == 1:
         value = (values / np.timedelta64(1, "s")).item()
