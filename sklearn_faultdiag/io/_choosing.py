@@ -67,7 +67,7 @@ def choose(names: dict[Channel, str], choice: Sequence[str | int]) -> list[Chann
         if is_index and -len(signals) <= int(wanted) < len(signals):
             found = [signals[int(wanted)]]
         # A group stands for all its channels, and a name for all its runs.
-        is_group = all(channel.group == wanted for channel in found)
+        is_group = all(_is_in(channel, wanted) for channel in found)
         is_runs = len({c.name for c in found}) == 1 < len({c.group for c in found})
         if not found or not (len(found) == 1 or is_group or is_runs):
             raise ReadError(
@@ -86,11 +86,16 @@ def _find(
     exact = [channel for channel, name in names.items() if name == wanted]
     if exact and (exact[0].role == "signal" or not wanted.isdigit()):
         return exact
-    if wanted and (group := [c for c in signals if c.group == wanted]):
+    if wanted and (group := [c for c in signals if _is_in(c, wanted)]):
         return group
     if runs := [c for c in names if c.name == wanted and not wanted.isdigit()]:
         return runs
     return [signals[i] for i in find_name(wanted, [names[c] for c in signals])]
+
+
+def _is_in(channel: Channel, group: str | int) -> bool:
+    scope = channel.location[:-1]
+    return group in (channel.group, "/".join(scope), ".".join(scope))
 
 
 def list_names(names: Sequence[str], details: Sequence[str] | None = None) -> str:

@@ -38,7 +38,7 @@ def segment_timing(
         segments = filled or segments[:1]
     rates = [1 / segment.step for segment in segments if segment.step]
     timing = stated_timing({max(rates)} if rates else set())
-    timing = timing._replace(start=segments[0].start, date=segments[0].date)
+    timing = Timing(timing.fs, start=segments[0].start, date=segments[0].date)
     if len(segments) == 1 or not timing.fs:
         return timing
     if other := next((r for r in rates if not rates_agree(r, rates[0], SAME_RATE)), 0):

@@ -55,15 +55,17 @@ STEP_NAME = re.compile(rf"(?:{STEP_WORDS}|ts)(?: (m?s|us))?")
 STEP_COLUMN_NAME = re.compile(
     rf"{STEP_WORDS}|(?:time ?|t )?(?:delta|diff)(?: ?time)?|period|(?:loop|cycle) ?time"
 )
-SPEED_NAME = re.compile(r".*rpm|rpm ?\w+")
+SPEED_NAME = re.compile(r".*rpm|(?:.* )?rpm[ \d].*")
 SHAFT_NAME = re.compile(
     r"(?:(?:shaft|motor|rotor|engine|spindle|rotation|rotational|rotating) )?speed ?\d*"
     r"|(?:shaft|rotation|rotational) (?:rate|frequency)|drehzahl|tach\w*"
 )
 TACHO_NAME = re.compile(
-    r"(?:.* )?(?:tach(?:o|ometer)?|key ?phas[oe]r|once per rev|encoder|\d+ ?ppr)\d*"
-    r"(?: ?(?:signal|pulses?|raw|in|input|ttl|v|\d+(?: ?ppr)?))*|pulses?"
+    r"(?:.* )?(?:tach(?:o|ometer)?(?:signal|pulses?)?|key ?phas[oe]r|once per rev"
+    r"|encoder|\d+ ?ppr)\d*(?: .*)?|pulses?"
 )
+# As in "acc_encoder_side" or "vib_rpm_high", which only say where or when.
+VIBRATION_NAME = re.compile(r"(?:.* )?(?:acc|vib|vel|mic|prox|disp)\w*(?: .*)?")
 TIME_NAME = re.compile(
     r"t ?\d*|t [a-z]+\d*|ts|x value|x axis|date"
     r"|.*(?:time|stamp|zeit|temps|tiempo|tempo|elapsed|epoch|czas|время|时间|時間|시간).*"
@@ -139,7 +141,7 @@ def split_signal_unit(name: str) -> tuple[str, str | None]:
         named = _MEASURAND.search(stem)
         if is_plain or (named and named.lastgroup == unit.quantity):
             return stem, unit.symbol
-        if "," in match[0] and suffix == unit.symbol:
+        if match[0].strip() in (",", "in") and suffix == unit.symbol:
             return stem, unit.symbol
     return name, None
 
@@ -147,6 +149,9 @@ def split_signal_unit(name: str) -> tuple[str, str | None]:
 @functools.lru_cache(maxsize=1024)
 def signal_unit(name: str, stated: str | None) -> str | None:
     """Return a channel's unit, from its file or else from its name."""
+    # pyuff and npTDMS cannot decode a Windows code page, which spoils µm and m/s².
+    if stated and "\ufffd" in stated:
+        stated = re.sub(r"^\ufffd(?=[mg])", "u", stated.replace("/s\ufffd", "/s2"))
     if unit := find_unit(stated):
         return unit.symbol
     in_name = split_signal_unit(name)[1]

@@ -77,6 +77,15 @@ def test_the_step_between_times_is_no_channel(read, name):
     assert recording.fs == pytest.approx(800, rel=1e-3)
 
 
+def test_a_name_too_many_before_a_series_is_a_label(read):
+    assert read(f"$HDR,Ax,Ay\n{rows(X, Y)}", fs=1).channel_names == ["Ax", "Ay"]
+
+
+def test_parts_of_a_second_never_exceed_one(read):
+    clock = [9] * N, [39] * N, [20] * N, 250 * np.arange(N)
+    assert read(f"hour,minute,second,u-second,x\n{rows(*clock, X)}").fs == 4000
+
+
 def test_steps_alone_give_the_rate(read):
     recording = read(f"dt_us,x\n{rows([250] * N, X)}")
     assert (recording.channel_names, recording.fs) == (["x"], 4000)
@@ -119,6 +128,7 @@ def test_settings_beside_the_table(read, columns, is_ragged):
         ("X,x,y,Start,Increment,\nSequence,Volt,Volt,-0.1,2.5e-4", [range(N), X, Y]),
         ("x,y,Start,Increment\nVolt,Volt,-0.1,2.5e-4", [X, Y]),
         ("fs,gain\n4000,2\n\nx,y\nV,V", [X, Y]),
+        ("x(V),y(V),t0 = -0.1s, tInc = 2.5e-4s", [X, Y]),
         ("XIncrement,2.5e-4\nYUnits,Volt\nx,y", [X, Y]),
     ],
 )
@@ -213,6 +223,7 @@ SLOW = np.arange(N) / 500
         ("t_y,t_x,x,y", [SLOW, T, X, Y], N),
         ("t1,t2,x,y", [T, SLOW, X, Y], N),
         ("fs: 4000\ntime,x,time,y", [T, X, padded(SLOW[:75]), padded(Y[:75])], 75),
+        ("Channel,x,y\nDelta t,0.00025,0.002", [range(N), X, Y], N),
         ("Sample rate,4000,500\nx,y", [X, padded(Y[:75])], 75),
         ("t,x,y", [T, X, ["" if i % 8 else Y[i // 8] for i in range(N)]], 75),
     ],
@@ -292,6 +303,7 @@ def test_wrong_options(read, option, cause):
         ("x (g),y [mm/s]", ["g", "mm/s"]),
         ("acc_mg,vel_mm_s", ["mg", "mm/s"]),
         ('"Acceleration, m/s^2",Displacement in µm', ["m/s2", "um"]),
+        ("C1 in V,C2 in mV", ["V", "mV"]),
         ("acc_v,acc_h", [None, None]),
         ("Phase (A),Current (A)", [None, "A"]),
         ("x,y\n[m/s²],[m/s²]", ["m/s2", "m/s2"]),
@@ -360,6 +372,7 @@ RPM = 6000 + 8000 * T
 @pytest.mark.parametrize(
     ("header", "speeds"),
     [
+        ("t,x,Motor RPM actual", RPM),
         ("t,x,rpm", RPM),
         ("t,x,n [1/min]", RPM),
         ("t,x,Speed\ns,g,RPM", RPM),

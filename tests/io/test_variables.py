@@ -171,6 +171,28 @@ def test_matlab_tables(tmp_path, version, kind):
     assert_array_equal(read_recording(tmp_path / "a.mat", channels="y").data, [Y])
 
 
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_unit_makes_a_speed_and_a_short_log_borrows_no_rate(save):
+    speed = {"n": 900 + Y, "n_unit": "rpm"}
+    path = save(x=X, t=FAST, fs=8000.0, heat=Y[:100], **speed)
+    assert_allclose(read_recording(path, channels="x").speed_trace, 900 + Y)
+    with pytest.raises(ValueError, match="those of longer variables"):
+        read_recording(path, channels="heat")
+
+
+def test_hdf5_groups_and_unit_attributes(tmp_path):
+    save_hdf5(
+        path := tmp_path / "a.h5",
+        {"run": {"x": X, "y": Y, "n": 900 + Y, "t": 20 * np.arange(N)}},
+    )
+    with h5py.File(path, "r+") as root:
+        for name, unit in {"x": "g", "n": "rpm", "t": "ms"}.items():
+            root["run"][name].attrs["units"] = unit
+    recording = read_recording(path, channels="run")
+    assert (recording.fs, recording.units) == (50, ["g", None])
+    assert_allclose(recording.speed_trace, 900 + Y)
+
+
 def test_hdf5_attributes(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as root:
         root.attrs.update(sample_rate=100, start_time="2024-05-06T10:00:00")

@@ -136,10 +136,10 @@ def add_fraction(
     if seconds.dtype.kind in "mM" or SECONDS.get(time_unit(name, unit), 1) != 1:
         return seconds, unit, False
     size, is_guess = SECONDS.get(time_unit(fraction_name, fraction_unit)), False
-    if size is None:
+    highest = float(np.nanmax(fraction))
+    if size is None or highest * size > 1 + 1e-9:
         # It is the coarsest unit in which no part exceeds a second. Only a part that
         # starts over at a tick proves that.
-        highest = float(np.nanmax(fraction))
         size = next((s for s in (1, 1e-3, 1e-6, 1e-9) if highest * s <= 1 + 1e-9), None)
         ticks = np.flatnonzero(
             seconds[1:_HEAD] != seconds[: len(seconds) - 1][: _HEAD - 1]

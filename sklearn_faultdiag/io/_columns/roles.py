@@ -25,9 +25,10 @@ def role_by_name(header: str, unit: str = "") -> str:
         unit in _words.TURNS and _words.SHAFT_NAME.fullmatch(name)
     ):
         return "speed"
-    if re.search(r"^t |\btime\b", name):  # The clock of a speed, as in "t_rpm".
+    is_clock = re.search(r"^t |\btime\b", name)  # That of a speed, as in "t_rpm".
+    if is_clock or _words.VIBRATION_NAME.fullmatch(name):
         return ""
-    if _words.TACHO_NAME.fullmatch(name) and not name.endswith("rpm"):
+    if _words.TACHO_NAME.fullmatch(name) and "rpm" not in name:
         return "tacho"
     # "acc_1500rpm" was recorded at a speed, and is not one.
     if _words.SPEED_NAME.fullmatch(name) and not re.search(r"\d{3}", name):
@@ -131,11 +132,12 @@ def _is_step(spread: list[float]) -> bool:
 
 
 def is_step_of(values: NDArray[Any], times: NDArray[Any]) -> bool:
-    """Tell a column that holds the difference between each time and the one before."""
+    """Tell a column that holds the difference between each time and its neighbour."""
     if len(values) < 16 or times.dtype.kind in "mM" or not values[1] > 0:
         return False
     steps = np.diff(times[:64].astype(float))
-    return bool(np.allclose(values[1:64], steps, rtol=0.01, atol=0))
+    head = values[:64]
+    return any(np.allclose(v, steps, rtol=0.01, atol=0) for v in (head[1:], head[:-1]))
 
 
 def _is_setting(name: str, values: NDArray[Any], spread: list[float]) -> bool:

@@ -3,9 +3,10 @@
 import itertools
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .. import _words
 from .._contents import Channel, Contents, RowReader, Timing, rows_of
@@ -90,7 +91,13 @@ def table_channels(
 def _row_reader(columns: Columns) -> RowReader:
     if isinstance(columns, np.ndarray):
         return rows_of(columns)
-    return lambda rows: np.stack([columns[row] for row in rows])
+
+    def read_rows(rows: list[int]) -> NDArray[Any]:
+        if len(rows) == 1 and columns[rows[0]].flags.writeable:
+            return columns[rows[0]][np.newaxis]
+        return np.stack([columns[row] for row in rows])
+
+    return read_rows
 
 
 def _find_roles(

@@ -24,36 +24,45 @@ def open_hdf5(source: Source, purpose: str) -> Any:
 
 def data_set_variable(name: str, location: Location, data_set: Any) -> Variable:
     """Describe a data set without unpacking it."""
-    shape = data_set.shape
+    from h5py import h5s
+
+    # h5py's own indexing and properties take longer than reading a small data set.
+    shape, dtype = data_set.id.shape, data_set.id.dtype
+
+    def load() -> NDArray[Any]:
+        if dtype.kind not in "iuf":
+            return np.asarray(data_set[()])
+        data_set.id.read(h5s.ALL, h5s.ALL, values := np.empty(shape, dtype))
+        return values
 
     def head() -> NDArray[Any]:
         return np.ravel(data_set[(slice(HEAD_LENGTH),) * len(shape)])
 
-    return Variable(name, location, shape, data_set.dtype, lambda: data_set[()], head)
+    return Variable(name, location, (0,) if shape is None else shape, dtype, load, head)
 
 
 def read(source: Source) -> Contents:
     """List the data sets, with the attributes as settings of what they describe."""
     root = open_hdf5(source, "Reading an HDF5 file")
-    return variable_channels(list(_walk((), root, {root.id})), source.choice)
+    return variable_channels(list(_walk((), root, set())), source.choice)
 
 
-def _walk(location: Location, node: Any, seen: set[Any]) -> Iterator[Variable]:
+def _walk(location: Location, node: Any, above: set[Any]) -> Iterator[Variable]:
+    from h5py import Dataset, Group, h5a, h5l
+
     name = "/".join(location)
-    attributes = dict(_attributes(node))
+    attributes = dict(_attributes(node)) if h5a.get_num_attrs(node.id) else {}
     for key, value in attributes.items():
         setting = in_memory(f"{name}@{key}", (*location, key), value)
         setting.is_attribute = True
         yield setting
-    if hasattr(node, "keys"):
-        for key in node:
-            # Links may dangle, go in circles or lead to other files.
-            if type(node.get(key, getlink=True)).__name__ != "HardLink":
-                continue
-            if (child := node[key]).id not in seen:
-                seen.add(child.id)
-                yield from _walk((*location, key), child, seen)
-    elif getattr(node, "shape", None) is not None:
+    if isinstance(node, Group) and node.id not in above:
+        for key in node.id:
+            # Other links may dangle or lead to other files.
+            if node.id.links.get_info(key).type == h5l.TYPE_HARD:
+                inner = (*location, key.decode(errors="replace"))
+                yield from _walk(inner, node[key], above | {node.id})
+    elif isinstance(node, Dataset):
         yield _described(data_set_variable(name, location, node), attributes)
 
 

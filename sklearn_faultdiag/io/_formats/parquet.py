@@ -46,8 +46,7 @@ def read(source: Source) -> Contents:
     rates, speed = find_statements(settings, "", ".")
     contents = table_channels(
         [_values(column) for column in table.columns],
-        # pandas gives this name to an index that has none.
-        [re.sub(r"^__index_level_\d+__$", "index", field.name) for field in fields],
+        [_name(field) for field in fields],
         [_unit(field) for field in fields],
         stated=stated_timing(rates),
         signal_units=find_units(settings, ","),
@@ -65,6 +64,13 @@ def _values(column: Any) -> NDArray[Any]:
         raise ReadError("it holds no samples.")
     values = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
     return to_local(values) if getattr(column.type, "tz", None) else values
+
+
+def _name(field: Any) -> str:
+    """Name a nameless pandas index, which is a counter unless it holds fractions."""
+    if not re.fullmatch(r"__index_level_\d+__", field.name):
+        return field.name
+    return "time" if str(field.type) in ("double", "float") else "index"
 
 
 def _unit(field: Any) -> str:

@@ -23,6 +23,10 @@ _STREAM_BYTES = 2**27
 _LEAD_IN_BYTES = 28
 # The length of a segment that LabVIEW was still writing.
 _OPEN_LENGTH = slice(12, 20), b"\xff" * 8
+# They print raw bytes of a damaged file, and warn of what `_check_end` settles.
+_LOGGERS = [
+    logging.getLogger(f"nptdms.{name}") for name in ("reader", "tdms_segment", "types")
+]
 _TIMING_KEYS = "wf_start_time", "wf_start_offset", "wf_increment"
 # For each channel: how many samples came before a change, and the new properties.
 History = dict[str, list[tuple[int, dict[str, Any]]]]
@@ -32,21 +36,20 @@ def read(source: Source) -> Contents:
     """List the channels, scaled as the file prescribes, each with its segments."""
     nptdms = import_optional("nptdms", extra="io", purpose="Reading a TDMS file")
     is_large = source.size > _STREAM_BYTES
-    # npTDMS logs what is checked below.
-    loggers = [logging.getLogger(f"nptdms.{n}") for n in ("reader", "tdms_segment")]
-    for logger in loggers:
+    for logger in _LOGGERS:
         logger.addFilter(_silence)
     try:
         tdms = _file_class(nptdms)(
             source.file, read_metadata_only=is_large, keep_open=is_large
         )
     finally:
-        for logger in loggers:
+        for logger in _LOGGERS:
             logger.removeFilter(_silence)
     _check_end(source, tdms)
 
     found = [c for group in tdms.groups() for c in group.channels() if len(c)]
-    channels = [c for c in found if not _is_spectrum(c.properties)]
+    spectra = [c for c in found if _is_spectrum(c.properties)]
+    channels = [c for c in found if c not in spectra]
     if not channels:
         raise ReadError(SPECTRUM if found else "it holds no channel of numbers.")
     stream = functools.partial(_stream, tdms, channels) if is_large else None
@@ -60,8 +63,7 @@ def read(source: Source) -> Contents:
     for channel in channels:
         variables += _settings((channel.group_name, channel.name), channel.properties)
     contents = variable_channels(variables, source.choice, are_unrelated=False)
-    spectra = [c.name for c in found if _is_spectrum(c.properties)]
-    return contents._replace(ignored=[*contents.ignored, *spectra])
+    return contents._replace(ignored=[*contents.ignored, *(c.name for c in spectra)])
 
 
 def _silence(record: logging.LogRecord) -> bool:
@@ -116,13 +118,17 @@ def _variable(
     channel: Any, history: list[Any], stream: RowReader | None, row: int
 ) -> Variable:
     properties, dtype = channel.properties, channel.dtype
-    is_clock = dtype.kind == "M"
+
+    def load() -> NDArray[Any]:
+        values = channel[:] if stream else channel.data
+        return to_local(values) if dtype.kind == "M" else values
+
     return Variable(
         channel.name,
         (channel.group_name, channel.name),
         (len(channel),),
         dtype,
-        load=lambda: to_local(channel[:]) if is_clock else channel[:],
+        load=load,
         head=lambda: channel[:HEAD_LENGTH],
         unit=str(
             properties.get("unit_string") or properties.get("NI_UnitDescription") or ""

@@ -129,9 +129,7 @@ def _channel(function: Function, name: str) -> Channel:
             f"it is cut short: a data set has {len(samples):,} of its {length:,} "
             "samples."
         )
-    # pyuff cannot decode a Windows code page, which loses the signs of µm and m/s².
-    unit = re.sub(r"^\ufffd(?=[mg])", "u", function["ordinate_axis_units_lab"].strip())
-    unit = re.sub(r"(?<=/s)\ufffd$", "2", unit)
+    unit = function["ordinate_axis_units_lab"].strip()
     is_speed = function["ordinate_spec_data_type"] == _RPM
     role = role_by_name(name, unit) or ("speed" if is_speed else "signal")
     read_rows = rows_of(samples[np.newaxis, :length])

@@ -16,13 +16,13 @@ _CANDIDATES = [
     *(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1257, 932, 949, 950)),
     "gb18030",
 ]
-# Numbers and Latin letters in UTF-16, with or without a byte-order mark.
-_UTF16 = re.compile(rb"\xff\xfe|\xfe\xff|\0?(?:[\t\n\r -\xff]\0){4}")
+# A byte-order mark, or else the characters of numbers, each beside a NUL.
+_UTF16 = re.compile(rb"^(?:\xff\xfe|\xfe\xff)|(?:[-+\d.,; \t\r\n]\0){12}")
 
 
 def looks_like_text(start: bytes) -> bool:
     """Tell text from binary data by a file's first bytes."""
-    return b"\0" not in start or bool(_UTF16.match(start))
+    return b"\0" not in start or bool(_UTF16.search(start))
 
 
 def as_utf8(file: BinaryIO, encoding: str | None = None) -> BinaryIO:
@@ -49,7 +49,7 @@ def _detect(sample: bytes) -> str:
     library = import_optional(
         "charset_normalizer", extra="io", purpose="Reading text that is not UTF-8"
     )
-    if b"\0" not in sample and not _UTF16.match(sample):
+    if b"\0" not in sample and not _UTF16.search(sample):
         # Rows of numbers say nothing of the code page, and would drown the header.
         lines = [line for line in sample.splitlines() if not line.isascii()]
         sample = b"\n".join(

@@ -143,7 +143,13 @@ def find_header(
         names, preamble = (row + names)[:width], preamble[header_row:]
     for line in [line for line in preamble if line.strip(' \t,;"')][-4:]:
         row = split(line)
-        if len(row) < needed or _is_setting(line, row):
+        if (
+            len(row) > needed > 1
+            and "=" in row[needed]
+            and "=" not in "".join(row[:needed])
+        ):
+            row = row[:needed]  # Settings follow the names.
+        elif len(row) < needed or _is_setting(line, row, separator):
             continue
         row = row[:width] + [""] * (width - len(row))
         over_values = [c for c, k in zip(row, kinds, strict=True) if k == "number"]
@@ -153,13 +159,14 @@ def find_header(
         if is_text and is_filled and not is_title:
             rows.append(row)
 
-    def merit(index: int) -> tuple[bool, bool, bool, int]:
+    def merit(index: int) -> tuple[bool, bool, bool, bool, int]:
         row = rows[index]
         is_whole = all(c for c, k in zip(row, kinds, strict=True) if k == "number")
         cells = [cell.casefold() for cell in row if cell]
         is_names = not _is_unit_row(row) and len(set(cells)) == len(cells)
         nearness = index if is_names else -index
-        return is_names, any(map(_names_time, row)), is_whole, nearness
+        is_words = "number" not in map(cell_kind, cells)
+        return is_names, any(map(_names_time, row)), is_whole, is_words, nearness
 
     if rows and not header_row:
         names = rows.pop(max(range(len(rows)), key=merit))
@@ -169,7 +176,11 @@ def find_header(
         for i, cell in enumerate(row):
             unit = re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell).strip()
             is_time = _words.SECONDS.get(unit.casefold(), 60) <= 1
-            is_label = unit == "-" or _LINE_LABEL.fullmatch(unit)
+            is_label = (
+                unit == "-"
+                or cell_kind(unit) == "number"
+                or _LINE_LABEL.fullmatch(unit)
+            )
             if is_time or (is_unit_row and not units[i] and not is_label):
                 units[i] = unit
     return names, units
@@ -190,14 +201,14 @@ def _names_time(cell: str) -> bool:
     return bool(_words.TIME_NAME.fullmatch(_words.words(_words.split_unit(cell)[0])))
 
 
-def _is_setting(line: str, row: list[str]) -> bool:
+def _is_setting(line: str, row: list[str], separator: str) -> bool:
     """Recognise a line such as ``Operator: Ann`` or ``Gain,2``."""
     pairs = [bool(re.search(r": |:$|=|```", cell)) for cell in row if cell]
     if all(pairs) or (any(pairs) and (is_comment(line) or row[0].endswith(":"))):
         return True
     if len(pairs) == 2 and cell_kind(row[1]) == "number" and not _names_time(row[0]):
         return True
-    return any(find_statements([line], "", "."))
+    return any(find_statements([line], separator, "."))
 
 
 def _split_header(
@@ -221,11 +232,16 @@ def _split_header(
     first = _words.words(row[0])
     names_column = _names_time(row[0]) or _words.COUNTER_NAME.fullmatch(first)
     is_label = bool(_LINE_LABEL.fullmatch(row[0])) or row[0].endswith(":")
-    if n_names == n_filled + 1 and not _NOTE_NAME.fullmatch(row[n_names - 1]):
-        is_label = is_label or (
-            not names_column and (n_marks > 0 or _names_time(row[1]))
-        )
+    last = row[n_names - 1]
+    if n_names == n_filled + 1 and not names_column and not _NOTE_NAME.fullmatch(last):
+        ends_series = _are_alike(last, row[n_names - 2]) and not _are_alike(*row[:2])
+        is_label = is_label or n_marks > 0 or _names_time(row[1]) or ends_series
     return row[1:] if is_label else row
+
+
+def _are_alike(one: str, other: str) -> bool:
+    """Tell names of one series, such as Ax and Ay."""
+    return len(one) == len(other) and sum(map(str.__ne__, one, other)) == 1
 
 
 def _split_names(

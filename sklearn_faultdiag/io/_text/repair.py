@@ -99,7 +99,8 @@ class Repairer:
         if len(row) <= self.columns[-1] or has_more:
             raise ReadError(
                 f"has {len(row)} field(s) where other rows have {width}: "
-                f"{layout.separator.join(row)[:60]!r}. Is the file cut short?"
+                f"{layout.separator.join(row)[:60]!r}. Is the file cut short, or "
+                "a quote left open?"
             )
         cells = [""] * width
         for i in self.columns:

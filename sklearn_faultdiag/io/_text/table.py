@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...signal._units import find_unit
 from .._columns.table import table_channels
 from .._contents import Contents
 from .._dates import find_date
@@ -24,6 +25,18 @@ def table_contents(
         if layout.kinds[column] == "clock":
             units[row] = "s"
             _to_unix_time(matrix[row], layout.first_row, column)
+    # A column of text may give the unit of the column before it.
+    for row, column in enumerate(layout.columns):
+        name, cell = (
+            "".join(cells[column + 1 : column + 2])
+            for cells in (layout.names, layout.first_row)
+        )
+        if (
+            name.casefold() in ("unit", "units")
+            and find_unit(cell)
+            and cell not in "AN"
+        ):
+            units[row] = units[row] or cell
     others = [
         name if kind == "text" else f"{name} (empty)"
         for name, kind in zip(layout.names, layout.kinds, strict=True)
@@ -31,11 +44,6 @@ def table_contents(
     ]
     separator, decimal = layout.separator, layout.decimal
     lines = [*layout.preamble, *layout.side_settings]
-    if len(lines) == 1 and all(name and name in lines[0] for name in names):
-        # There are the names, and nothing else.
-        contents = table_channels(matrix, names, units, restarts=restarts)
-        return contents._replace(ignored=[*contents.ignored, *others])
-
     stacked = statements.stacked_settings(layout.preamble, separator)
     rates, speed = statements.find_statements(lines + stacked, separator, decimal)
     contents = table_channels(

@@ -1,20 +1,16 @@
 """Sorting named arrays into signals, clocks and settings, and pairing them up."""
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
 from .._choosing import find_name
-from .._columns.clock import column_timing
-from .._columns.pairing import nearest_clocks
 from .._columns.roles import column_role, role_by_name, suggests_no_signal
 from .._columns.table import table_channels
 from .._contents import Channel, Choice, Contents, Timing, rows_of, take_rows
 from .._errors import ReadError
-from .._ownership import Owners, names_signal
-from .._timebase import combine_timings, rates_agree
-from .settings import Settings
+from .settings import attach_units
+from .timing import TimingFinder
 from .variable import (
     HEAD_LENGTH,
     Variable,
@@ -36,6 +32,7 @@ def variable_channels(
 
     ``are_unrelated`` says that two variables need not belong to one recording.
     """
+    attach_units(variables)
     roles = {v: _role(v) for v in variables if v.length and not v.is_attribute}
     signals = [v for v, role in roles.items() if role == "signal"]
     # A ramp or a speed is a signal after all, if nothing else is.
@@ -57,7 +54,7 @@ def variable_channels(
         signals = long + short if is_asked else long
     roles |= dict.fromkeys(signals, "signal")
 
-    finder = _TimingFinder(variables, roles, signals)
+    finder = TimingFinder(variables, roles, signals)
     channels: list[Channel] = []
     ignored = [v.name for v in finder.clocks]
     others = [v for v, role in roles.items() if role not in ("signal", "time")]
@@ -109,7 +106,7 @@ def _must_open(table: Variable, signals: list[Variable], choice: Choice) -> bool
     )
 
 
-def _open_table(variable: Variable, finder: "_TimingFinder") -> Contents:
+def _open_table(variable: Variable, finder: TimingFinder) -> Contents:
     values, names = variable.values(), variable.columns
     if variable.dtype.names:
         values, names = fields_as_columns(values)
@@ -128,7 +125,7 @@ def _open_table(variable: Variable, finder: "_TimingFinder") -> Contents:
 
 
 def _packed_channels(
-    variable: Variable, role: str, finder: "_TimingFinder"
+    variable: Variable, role: str, finder: TimingFinder
 ) -> list[Channel]:
     """List a variable's columns without unpacking it."""
     names = variable.columns or list(variable.dtype.names or ())
@@ -160,76 +157,3 @@ def _packed_channels(
         )
         for i, name in enumerate(names)
     ]
-
-
-class _TimingFinder:
-    """Finds a variable's own clock, rate and unit, and never another's."""
-
-    def __init__(
-        self,
-        variables: list[Variable],
-        roles: dict[Variable, str],
-        signals: list[Variable],
-    ) -> None:
-        self.order = list(roles)
-        self.clocks = [v for v, role in roles.items() if role == "time"]
-        speeds = [v for v, role in roles.items() if role in ("speed", "tacho")]
-        self.owners = Owners([variable.location for variable in signals + speeds])
-        self.settings = Settings(variables, self.owners)
-        self.measured: dict[tuple[Variable, str], Timing] = {}
-
-    def units(self, variable: Variable, n_channels: int) -> list[str]:
-        if variable.unit:
-            return [variable.unit] * n_channels
-        return self.settings.units(variable.location, n_channels)
-
-    def timing(self, variable: Variable) -> Timing:
-        own = variable.timing
-        if own and own.fs and not self.clocks:
-            return own
-        stated = own if own and own.fs else self.settings.timing(variable.location)
-        if own and not own.fs:
-            stated = stated._replace(start=own.start, date=own.date or stated.date)
-        if not self.clocks or not (clocks := self._own_clocks(variable)):
-            return stated
-        measured = [self._measure(clock, stated) for clock in clocks]
-        best = next((timing for timing in measured if timing.fs), measured[0])
-        if own and own.fs and not rates_agree(own.fs, best.fs or 0):
-            return own
-        return combine_timings(stated, best, is_only_clock=len(self.clocks) == 1)
-
-    def _own_clocks(self, variable: Variable) -> list[Variable]:
-        fitting = [clock for clock in self.clocks if clock.length == variable.length]
-        found = self.owners.find(variable.location, [c.location for c in fitting])
-        clocks = [fitting[i] for i in found]
-        name = variable.location[-1]
-        if len(clocks) < 2 or names_signal(clocks[0].location[-1], name):
-            return clocks
-        peers = [v for v in self.order if v.location[:-1] == variable.location[:-1]]
-        peers = [v for v in peers if v in clocks or v not in self.clocks]
-        nearest = nearest_clocks(peers.index(variable), [v in clocks for v in peers])
-        return [peers[i] for i in nearest] or clocks
-
-    def _measure(self, clock: Variable, stated: Timing) -> Timing:
-        unit = self.units(clock, 1)[0] if clock.unit or self._has_unit(clock) else ""
-        if not unit and stated.fs and len(self.clocks) > 1:
-            unit = self._shared_unit(stated.fs)
-        if (clock, unit) not in self.measured:
-            times = clock.values().ravel()
-            self.measured[clock, unit] = column_timing(clock.location[-1], times, unit)
-        return self.measured[clock, unit]
-
-    def _has_unit(self, clock: Variable) -> bool:
-        units = self.settings.by_kind.get("unit", [])
-        return any(unit.location[:-1] == clock.location for unit in units)
-
-    def _shared_unit(self, fs: float) -> str:
-        """Tell the unit of a file's clocks from the one that has its stated rate."""
-        for clock in self.clocks:
-            head: Callable[[], np.ndarray] = clock.head or clock.values
-            if clock.dtype.kind in "iuf" and len(times := head().ravel()[:64]) > 1:
-                step = (float(times[-1]) - float(times[0])) / (len(times) - 1)
-                for unit, per_second in ("s", 1), ("ms", 1e3), ("us", 1e6):
-                    if rates_agree(step * fs, per_second):
-                        return unit
-        return ""

@@ -7,6 +7,7 @@ from datetime import datetime
 
 import numpy as np
 
+from ...signal._units import find_unit
 from .. import _words
 from .._contents import Location, Timing
 from .._dates import find_date, from_datetime64, from_unix
@@ -52,11 +53,28 @@ def is_setting(name: str) -> bool:
     return bool(_kind(name)[0])
 
 
+def attach_units(variables: list[Variable]) -> None:
+    """Give variables the units of their own attributes, or of ``<name>_unit``."""
+    by_location = {}
+    for variable in variables:
+        if variable.size == 1 and _kind(variable.location[-1])[0] == "unit":
+            *scope, name = variable.location
+            stem = re.sub(
+                r"(?i)[ _]?(?:units?|eu)(?:[ _]?(?:string|label))?$", "", name
+            )
+            if stem or variable.is_attribute:
+                by_location[(*scope, stem) if stem else tuple(scope)] = variable
+    for variable in variables if by_location else ():
+        if not variable.unit and variable.location in by_location:
+            variable.unit = "".join(as_text(by_location[variable.location].values()))
+
+
 class Settings:
     """Looks up what a file states about one of its signals."""
 
     def __init__(self, variables: list[Variable], owners: Owners) -> None:
         self.owners = owners
+        self.arrays = {variable.location for variable in variables if variable.length}
         self.by_kind: dict[str, list[Variable]] = {}
         for variable in variables:
             if 0 < variable.size <= _MAX_SIZE and (
@@ -103,11 +121,17 @@ class Settings:
             or names_signal(v.location[-1], signal[-1])
             or (v.location[:-1] == signal and "time" not in v.location[-1].casefold())
         ]
+        # The unit attached to a clock or a speed is not that of the signal beside it.
+        candidates = [
+            v
+            for v in candidates
+            if v.location[:-1] == signal or v.location[:-1] not in self.arrays
+        ]
         stated = set()
         for variable in self._own(signal, candidates):
             units = as_text(variable.values())
             # Beside a signal, and not attached to it, "unit" may be the machine.
-            is_units = variable.is_attribute or all(map(_words.is_unit, units))
+            is_units = variable.is_attribute or all(map(find_unit, units))
             if is_units and len(units) in (1, n_channels):
                 stated.add(tuple(units * (n_channels // len(units))))
         return list(stated.pop()) if len(stated) == 1 else [""] * n_channels
