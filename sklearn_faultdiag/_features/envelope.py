@@ -16,9 +16,11 @@ from .._core.validation import (
     check_signal,
 )
 from .._core.window_transformer import validate_windows
+from ..signal._bearing import check_orders
 from ..signal._envelope.bands import band_bins
-from ..signal._envelope.defect_lines import Family, level_names, line_levels
-from ..signal._envelope.settings import DEFAULT_SETTINGS
+from ..signal._envelope.defect_lines import defect_families, level_names, line_levels
+from ..signal._envelope.settings import DEFAULT_SETTINGS, STRONG_SCORE
+from ..signal._order.tracking import order_track
 from .base import FeatureExtractor
 
 _MAX_HARMONICS = 16
@@ -53,6 +55,7 @@ class EnvelopeFeatures(FeatureExtractor):
     shaft_frequency : float, default=None
         Turns of the shaft per second (rpm / 60). If it differs between windows, pass
         it to `fit` and `transform` instead; it is requested as routed metadata.
+        Windows with a speed for each sample are order-tracked.
     fault_orders : dict of str to float, default=None
         Each defect's impacts per turn of the shaft, as from
         `~sklearn_faultdiag.signal.defect_orders`. Sidebands are one shaft order from
@@ -101,7 +104,7 @@ class EnvelopeFeatures(FeatureExtractor):
     """
 
     STANDS_OUT: ClassVar[float] = DEFAULT_SETTINGS.detection_threshold
-    STRONG: ClassVar[float] = 16.0
+    STRONG: ClassVar[float] = STRONG_SCORE
 
     _stored = ("window_shape_", "orders_", "speed_per_window_", "_settings")
 
@@ -140,8 +143,9 @@ class EnvelopeFeatures(FeatureExtractor):
             The windows. Nothing is learnt from their values.
         y : None
             Ignored.
-        shaft_frequency : float or array-like of shape (n_windows,), optional
-            The speed of each window in hertz, in place of the parameter.
+        shaft_frequency : float or array-like, optional
+            The speed in hertz, in place of the parameter: of each window, with shape
+            (n_windows,), or at each sample, with shape (n_windows, n_times).
 
         Returns
         -------
@@ -151,7 +155,7 @@ class EnvelopeFeatures(FeatureExtractor):
         self._prepare(windows.shape[-1])
         self.speed_per_window_ = shaft_frequency is not None
         if self.speed_per_window_:
-            self._check_speeds(shaft_frequency, len(windows))
+            self._check_speeds(shaft_frequency, windows.shape)
         return self
 
     def transform(
@@ -163,8 +167,9 @@ class EnvelopeFeatures(FeatureExtractor):
         ----------
         X : array-like of shape (n_windows, n_times) or (n_windows, n_signals, n_times)
             Windows of the shape seen in `fit`.
-        shaft_frequency : float or array-like of shape (n_windows,), optional
-            The speed of each window in hertz, in place of the parameter.
+        shaft_frequency : float or array-like, optional
+            The speed in hertz, in place of the parameter: of each window, with shape
+            (n_windows,), or at each sample, with shape (n_windows, n_times).
 
         Returns
         -------
@@ -172,15 +177,16 @@ class EnvelopeFeatures(FeatureExtractor):
             The features of the first signal, then those of the second, and so on.
         """
         windows = validate_windows(self, X, reset=False)
-        speeds = self._check_speeds(shaft_frequency, len(windows))
-        turns = speeds * (windows.shape[-1] / self.fs)
+        speeds = self._check_speeds(shaft_frequency, windows.shape)
+        means = speeds.reshape(len(speeds), -1).mean(axis=1)
+        turns = means * (windows.shape[-1] / self.fs)
         if turns.min() < _MIN_TURNS:
             warnings.warn(
                 f"A window holds only {turns.min():.2g} turns of the shaft, too few to "
                 "tell defect lines apart. Use windows of 20 turns or more.",
                 stacklevel=3,
             )
-        return self._as_table(self._map(windows, turns), X)
+        return self._as_table(self._map(windows, turns, speeds), X)
 
     def fit_transform(
         self, X: ArrayLike, y: Any = None, shaft_frequency: ArrayLike | None = None
@@ -193,8 +199,9 @@ class EnvelopeFeatures(FeatureExtractor):
             The windows.
         y : None
             Ignored.
-        shaft_frequency : float or array-like of shape (n_windows,), optional
-            The speed of each window in hertz, in place of the parameter.
+        shaft_frequency : float or array-like, optional
+            The speed in hertz, in place of the parameter: of each window, with shape
+            (n_windows,), or at each sample, with shape (n_windows, n_times).
 
         Returns
         -------
@@ -211,7 +218,7 @@ class EnvelopeFeatures(FeatureExtractor):
         else:
             band_bins(self.band, fs, n_times)
         self._settings = DEFAULT_SETTINGS
-        self.orders_ = _check_orders(self.fault_orders)
+        self.orders_ = check_orders(self.fault_orders)
         if self.orders_.keys() >= {"inner", "outer", "ball"}:
             # BPFI + BPFO is the number of balls, and FTF is BPFO over that number.
             n_balls = self.orders_["inner"] + self.orders_["outer"]
@@ -231,8 +238,9 @@ class EnvelopeFeatures(FeatureExtractor):
                 "and fault_orders as multiples of the shaft frequency."
             )
 
-    def _check_speeds(self, speeds: Any, n_windows: int) -> FloatArray:
-        """Return a speed for each window, from those passed or else the parameter."""
+    def _check_speeds(self, speeds: Any, shape: tuple[int, ...]) -> FloatArray:
+        """Return a speed or a trace for each window: those passed, or the parameter."""
+        n_windows, _, n_times = shape
         if speeds is None:
             # After a fit with speeds, a missing speed means that a scorer dropped it.
             if self.speed_per_window_ or self.shaft_frequency is None:
@@ -246,24 +254,18 @@ class EnvelopeFeatures(FeatureExtractor):
         if np.ndim(speeds) == 0:
             speeds = np.full(n_windows, speeds)
         speeds = check_signal(speeds, name="shaft_frequency", batch=True)
-        if speeds.shape != (n_windows,):
+        if speeds.shape not in [(n_windows,), (n_windows, n_times)]:
             raise ValueError(
                 f"shaft_frequency must be one number or have shape ({n_windows},), a "
-                f"speed for each window; got {speeds.shape}."
+                f"speed for each window, or ({n_windows}, {n_times}), one for each "
+                f"sample; got {speeds.shape}."
             )
         check_real("shaft_frequency", float(speeds.min()))
         self._check_below_nyquist(speeds.max())
         return speeds
 
-    def _families(self) -> list[Family]:
-        spacings = {"ball": self.orders_.get("cage", 1.0)}
-        return [
-            Family(name, order, spacings.get(name, 1.0))
-            for name, order in self.orders_.items()
-        ]
-
     def _names(self) -> list[str]:
-        return level_names(self._families(), self.n_harmonics)
+        return level_names(defect_families(self.orders_), self.n_harmonics)
 
     def _compute(self, signals: FloatArray, /, *window_values: Any) -> FloatArray:
         band = (
@@ -271,26 +273,18 @@ class EnvelopeFeatures(FeatureExtractor):
             if isinstance(self.band, str)
             else (float(self.band[0]) / self.fs, float(self.band[1]) / self.fs)
         )
-        options = self._families(), int(self.n_harmonics), float(self.slip), band
-        return np.array(
-            [
-                line_levels(signal, float(turns), *options, self._settings)
-                for signal, turns in zip(signals, window_values[0], strict=True)
-            ]
+        options = (
+            defect_families(self.orders_),
+            int(self.n_harmonics),
+            float(self.slip),
+            band,
         )
-
-
-def _check_orders(orders: Any) -> dict[str, float]:
-    if orders is None:
-        return {}
-    if not (
-        isinstance(orders, Mapping) and all(isinstance(key, str) for key in orders)
-    ):
-        raise ValueError(
-            "fault_orders must map names to multiples of the shaft frequency, as "
-            f"{{'inner': 5.415}} does; got {orders!r}."
-        )
-    return {
-        str(name): check_real(f"fault_orders[{name!r}]", order)
-        for name, order in orders.items()
-    }
+        levels = []
+        for signal, turns, speeds in zip(signals, *window_values, strict=True):
+            if np.ndim(speeds) and np.ptp(speeds):
+                # At the mean speed the rate stays about the same, and so do the bands.
+                per_turn = round(len(signal) / turns)
+                signal = order_track(signal, self.fs, 60 * speeds, per_turn)
+                turns = len(signal) / per_turn
+            levels.append(line_levels(signal, float(turns), *options, self._settings))
+        return np.array(levels)

@@ -12,5 +12,11 @@ from ._envelope.spectrum import kurtosis_band as kurtosis_band
 from ._modes import instantaneous as instantaneous
 from ._modes import orthogonality_index as orthogonality_index
 from ._modes import reconstruction_error as reconstruction_error
+from ._order.speed import estimate_speed as estimate_speed
+from ._order.tracking import order_track as order_track
+from ._order.tracking import synchronous_average as synchronous_average
 from ._segment import resample as resample
 from ._segment import segment as segment
+from ._severity import velocity_rms as velocity_rms
+from ._spectrum import amplitude_spectrum as amplitude_spectrum
+from ._tacho import tacho_speed as tacho_speed

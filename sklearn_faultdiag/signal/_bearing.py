@@ -1,6 +1,8 @@
 """The kinematics of a rolling bearing."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from .._core.validation import check_integer, check_real
 
@@ -49,4 +51,21 @@ def defect_orders(
         "outer": n_balls * (1 - ratio) / 2,
         "ball": pitch_diameter / ball_diameter * (1 - ratio**2),
         "cage": (1 - ratio) / 2,
+    }
+
+
+def check_orders(orders: Any) -> dict[str, float]:
+    """Return ``fault_orders`` as a new dict of floats; None gives an empty one."""
+    if orders is None:
+        return {}
+    if not (
+        isinstance(orders, Mapping) and all(isinstance(key, str) for key in orders)
+    ):
+        raise ValueError(
+            "fault_orders must map names to multiples of the shaft frequency, as "
+            f"{{'inner': 5.415}} does; got {orders!r}."
+        )
+    return {
+        str(name): check_real(f"fault_orders[{name!r}]", order)
+        for name, order in orders.items()
     }

@@ -9,20 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.imports import import_optional
-from ..plot import (
-    ARSpectrumDisplay,
-    EnvelopeSpectrumDisplay,
-    HilbertSpectrumDisplay,
-    ModesDisplay,
-)
-from ..plot._display import add_legend
-from ..signal._ar.typical import typical_ar_spectrum
-from ..signal._emd.functions import meemd
-from ._inspection import Inspection
+from ..plot._display import add_legend, plain
+from ..signal._spectrum import HANN_BANDWIDTH, line_power
 from ._model import Diagnosis, Model
 
 MAX_CHANNELS = 6
-_WAVEFORM_SAMPLES, _MODE_SAMPLES, _FEWEST_SAMPLES = 4096, 2048, 64
+TRACE_COLOR, ALARM_COLOR, HEALTHY_COLOR = "#1c2128", "#cf222e", "#1a7f37"
+_FAULT_COLORS = (
+    ALARM_COLOR,
+    "#8250df",
+    "#d97706",
+    "#0969da",
+    "#bf3989",
+    "#7d4e00",
+    "#0891b2",
+    "#57606a",
+)
 
 
 class Picture(NamedTuple):
@@ -34,121 +36,104 @@ class Picture(NamedTuple):
 
 def class_pictures(model: Model) -> Iterator[Picture]:
     """Draw the spectra of the trained classes."""
+
+    def spectra(ax: Any, index: int) -> None:
+        add_legend(ax, _draw_classes(ax, model, index, model.classes), model.classes)
+
     for index, channel in enumerate(model.channel_names[:MAX_CHANNELS]):
-        yield _picture(
-            f"Spectrum of each class in {channel}. The band holds 80% of its windows.",
-            _class_spectra(model, index).plot,
+        caption = (
+            f"Smoothed spectrum of each class in channel {channel}. The band holds 80% "
+            "of its windows."
         )
+        yield draw_picture(caption, spectra, index, height=3.2)
 
 
 def verdict_pictures(model: Model, diagnosis: Diagnosis) -> Iterator[Picture]:
-    """Draw a recording beside the trained classes, and its novelty over time."""
+    """Draw a recording beside the classes it may be of, and its novelty over time."""
     if (sample := diagnosis.sample) is None:
         return
-    medians = typical_ar_spectrum(sample, np.arange(len(sample)), model.fs)[:, 1]
+    shown = list(dict.fromkeys([*model.healthy_classes, *diagnosis.likeliest]))
 
     def spectra(ax: Any, index: int) -> None:
-        display = _class_spectra(model, index).plot(ax)
-        ax.plot(display.frequencies, medians[index], "k", linewidth=1.8)
-        add_legend(ax, list(ax.lines), [*model.classes, "this recording"])
+        resolution = model.fs / model.window
+        power = line_power(sample[:, index].astype(np.float64)).mean(axis=0)[1:]
+        density = np.maximum(power / (HANN_BANDWIDTH * resolution), 1e-300)
+        frequencies = resolution * np.arange(1, len(power) + 1)
+        lines = ax.plot(frequencies, 10 * np.log10(density), TRACE_COLOR, linewidth=0.6)
+        lines += _draw_classes(ax, model, index, shown)
+        add_legend(ax, lines, ["this recording", *shown])
 
     def timeline(ax: Any) -> None:
         diagnoser, handles = model.diagnoser, []
         labels = diagnoser.predict(sample)
         novelty = diagnoser.novelty_score(sample) / diagnoser.novelty_threshold_
-        times = np.asarray(diagnosis.times)
-        for label in (given := np.unique(labels)):
-            rows, color = labels == label, f"C{model.classes.index(label) % 10}"
-            handles.append(ax.scatter(times[rows], novelty[rows], s=18, color=color))
+        times = np.asarray(diagnosis.times) + model.window / model.fs / 2
+        for label in (names := np.unique(labels).tolist()):
+            rows, (color, _, marker) = labels == label, _class_style(model, label)
+            handles.append(
+                ax.scatter(times[rows], novelty[rows], 22, color, marker=marker)
+            )
         handles.append(ax.axhline(1, color="k", linestyle="--", linewidth=1))
-        add_legend(ax, handles, [*given, "limit"])
-        ax.set(xlabel="Time (s)", ylabel="Novelty / limit")
-        ax.set_ylim(0, 1.1 * max(1, novelty.max()))
-
-    for index, channel in enumerate(model.channel_names[:MAX_CHANNELS]):
-        caption = f"Spectrum of {channel}, in black, against the trained classes."
-        yield _picture(caption, spectra, index)
-    yield _picture(
-        f"{len(sample)} windows across the recording, coloured by their nearest class. "
-        "The verdict is unknown if most lie above the limit.",
-        timeline,
-        height=2.6,
-    )
-
-
-def envelope_pictures(inspection: Inspection) -> Iterator[Picture]:
-    """Draw each channel's envelope spectrum, with any defect lines marked."""
-
-    def envelope(ax: Any, index: int) -> None:
-        EnvelopeSpectrumDisplay.from_signal(
-            inspection.excerpt[:, index],
-            fs=inspection.fs,
-            shaft_frequency=inspection.rpm / 60 if inspection.rpm else None,
-            fault_orders=inspection.fault_orders,
-            ax=ax,
+        names.append("usual limit")
+        if diagnosis.span:
+            handles.append(
+                ax.axvspan(*diagnosis.span, color=ALARM_COLOR, alpha=0.12, hatch="/")
+            )
+            names.append("the change")
+        add_legend(ax, handles, names)
+        ax.set(
+            xlabel="Time (s)", ylabel="Distance", ylim=(0, 1.1 * max(1, novelty.max()))
         )
 
-    for index, channel in _drawable(inspection):
-        caption = f"Envelope spectrum of {channel}: repeated impacts show as lines."
-        yield _picture(caption, envelope, index, height=3)
-
-
-def signal_pictures(inspection: Inspection) -> Iterator[Picture]:
-    """Draw each channel's waveform and spectrum, and the modes of the first."""
-    excerpt, fs = inspection.excerpt, inspection.fs
-
-    def waveform(ax: Any, index: int) -> None:
-        x = excerpt[0, index, :_WAVEFORM_SAMPLES]
-        ax.plot(np.arange(len(x)) / fs, x, linewidth=0.6)
-        ax.set(xlabel="Time (s)", ylabel="Amplitude")
-        ax.margins(x=0)
-
-    def spectrum(ax: Any, index: int) -> None:
-        X = excerpt[:, index]
-        ARSpectrumDisplay.from_windows(X, np.zeros(len(X)), fs=fs, ax=ax)
-        ax.get_legend().remove()
-
-    channels = _drawable(inspection)
-    for index, channel in channels:
-        yield _picture(f"The start of {channel}.", waveform, index, height=2.4)
-        yield _picture(f"Spectrum of {channel}.", spectrum, index, height=3)
-    yield from envelope_pictures(inspection)
-    for index, channel in channels[:1]:
-        modes = meemd(excerpt[0, index, :_MODE_SAMPLES], 6, random_state=0).modes
-        if len(modes):
-            yield _picture(
-                f"MEEMD modes of the start of {channel}.",
-                lambda ax, modes: ModesDisplay.from_modes(modes, fs=fs, ax=ax),
-                modes,
-                height=5,
-            )
-            yield _picture(
-                "Their Hilbert spectrum.",
-                lambda ax, modes: HilbertSpectrumDisplay.from_modes(
-                    modes, fs=fs, ax=ax
-                ),
-                modes,
-            )
-
-
-def _drawable(inspection: Inspection) -> list[tuple[int, str]]:
-    if inspection.excerpt.shape[-1] < _FEWEST_SAMPLES:
-        return []
-    channels = enumerate(inspection.channels.items())
-    live = [(index, name) for index, (name, figures) in channels if figures["rms"]]
-    return live[:MAX_CHANNELS]
-
-
-def _class_spectra(model: Model, channel: int) -> ARSpectrumDisplay:
-    return ARSpectrumDisplay(
-        frequencies=np.linspace(0, model.fs / 2, model.spectra.shape[-1]),
-        spectra=dict(zip(model.classes, model.spectra[:, channel], strict=True)),
+    # The channels that depart come first.
+    names = sorted(model.channel_names, key=lambda name: name not in diagnosis.channels)
+    for channel in names[:MAX_CHANNELS]:
+        caption = (
+            f"Line spectrum of channel {channel}, against the smoothed spectra of the "
+            "classes that it was compared with."
+        )
+        yield draw_picture(
+            caption, spectra, model.channel_names.index(channel), height=2.8
+        )
+    yield draw_picture(
+        f"{len(sample)} windows across the recording, each with its nearest class "
+        "and its distance from it. The verdict rests on means over the whole and over "
+        "each tenth, so it can be unknown though no window passes the limit.",
+        timeline,
+        height=2.1,
     )
 
 
-def _picture(
+def _class_style(model: Model, label: str) -> tuple[str, str, str]:
+    """Give a class its colour, line and marker. Only healthy is green and solid."""
+    if label in model.healthy_classes:
+        return HEALTHY_COLOR, "-", "o"
+    index = [c for c in model.classes if c not in model.healthy_classes].index(label)
+    colors = _FAULT_COLORS if model.healthy_classes else _FAULT_COLORS[1:]
+    return colors[index % len(colors)], ("--", "-.", ":")[index % 3], "vsD^X"[index % 5]
+
+
+def _draw_classes(ax: Any, model: Model, channel: int, labels: list[str]) -> list[Any]:
+    """Draw the percentiles of some classes' spectra, and return the median curves."""
+    frequencies, lines = np.linspace(0, model.fs / 2, model.spectra.shape[-1]), []
+    for label in labels:
+        low, median, high = model.spectra[model.classes.index(label), channel]
+        color, style, _ = _class_style(model, label)
+        lines += ax.plot(
+            frequencies, median, color=color, linestyle=style, linewidth=1.5
+        )
+        ax.fill_between(frequencies, low, high, color=color, alpha=0.15, linewidth=0)
+    unit = plain((model.channel_units and model.channel_units[channel]) or "unit")
+    squared = f"({unit})²" if "/" in unit else f"{unit}²"
+    ax.set(xlabel="Frequency (Hz)", ylabel=f"Density (dB re 1 {squared}/Hz)")
+    ax.margins(x=0)
+    return lines
+
+
+def draw_picture(
     caption: str, draw: Callable[..., Any], *arguments: Any, height: float = 3.6
 ) -> Picture:
+    """Call ``draw(ax, *arguments)`` on a new figure as wide as the page."""
     matplotlib = import_optional("matplotlib", extra="plot", purpose="A report")
     from matplotlib.figure import Figure
 

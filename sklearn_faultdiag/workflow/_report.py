@@ -1,9 +1,12 @@
 """Self-contained HTML pages: the result first, then quality findings, then evidence."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from datetime import datetime
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sklearn_faultdiag
 
@@ -12,7 +15,32 @@ from .._core.imports import import_optional
 from ..evaluation import Evaluation
 from . import _pictures
 from ._inspection import Inspection
+from ._inspection.conclusions import CONDITIONS, NEEDS_ATTENTION
+from ._inspection.pictures import (
+    channel_pictures,
+    channels_to_draw,
+    envelope_picture,
+)
 from ._model import MAX_DRAWN_FILES, Diagnosis, Model
+
+_PICTURES_PER_FILE = 2
+# How each condition is shown: see page.html.
+_TONES = {
+    "alarm": "bad",
+    "alert": "doubt",
+    "not judged": "idle",
+    "stopped": "idle",
+    "normal": "good",
+}
+_WORST_FIRST = "bad", "doubt", "idle", "good"
+
+
+class _Row(NamedTuple):
+    """One file of a diagnosis report."""
+
+    diagnosis: Diagnosis
+    inspection: Inspection | None
+    tone: str
 
 
 def write_training_report(
@@ -53,7 +81,7 @@ def write_diagnosis_report(
     inspections: Iterable[Inspection] = (),
     errors: Mapping[str, str] | None = None,
 ) -> None:
-    """Write the verdict on each recording, with the evidence for the first 50 drawn.
+    """Write the verdicts, the worst first, and draw up to 50 that are not healthy.
 
     Parameters
     ----------
@@ -68,40 +96,108 @@ def write_diagnosis_report(
     errors : dict of str to str, optional
         The files that could not be judged, and why.
     """
-    diagnoses = list(diagnoses)
     by_file = {inspection.file: inspection for inspection in inspections}
+    rows = [
+        _Row(
+            item,
+            by_file.get(item.file),
+            _verdict_tone(model, item, by_file.get(item.file)),
+        )
+        for item in diagnoses
+    ]
+    rows.sort(
+        key=lambda row: (_WORST_FIRST.index(row.tone), -(row.diagnosis.novelty or 0))
+    )
+    attention = [row for row in rows if row.tone != "good"]
+    drawable = [
+        r
+        for r in (attention if len(rows) > 1 else rows)
+        if r.diagnosis.sample is not None
+    ]
     evidence = []
-    for diagnosis in diagnoses[:MAX_DRAWN_FILES]:
+    for diagnosis, inspection, tone in drawable[:MAX_DRAWN_FILES]:
         pictures = list(_pictures.verdict_pictures(model, diagnosis))
-        if diagnosis.file in by_file:
-            pictures += _pictures.envelope_pictures(by_file[diagnosis.file])
-        evidence.append((diagnosis, pictures))
+        if inspection:
+            pictures += [
+                envelope_picture(inspection, n) for n in channels_to_draw(inspection, 1)
+            ]
+        evidence.append((diagnosis, tone, pictures))
     _write(
         path,
         "diagnosis",
         model=model,
-        diagnoses=diagnoses,
-        inspections=by_file,
+        rows=rows,
+        attention=attention,
+        counts=Counter(row.diagnosis.verdict for row in rows),
         errors=errors or {},
-        findings=[finding for item in diagnoses for finding in item.findings],
+        findings=[finding for row in rows for finding in row.diagnosis.findings],
         evidence=evidence,
     )
 
 
+def _verdict_tone(
+    model: Model, diagnosis: Diagnosis, inspection: Inspection | None
+) -> str:
+    """Choose how a verdict is shown. It is never green beside the lines of a defect."""
+    if diagnosis.reason:
+        tone = "doubt"
+    elif diagnosis.verdict in model.healthy_classes:
+        tone = "good"
+    else:
+        tone = "bad" if model.healthy_classes else "idle"
+    if inspection and inspection.condition in NEEDS_ATTENTION:
+        return min(tone, _TONES[inspection.condition], key=_WORST_FIRST.index)
+    return tone
+
+
 def write_inspection_report(
-    path: str | os.PathLike[str], inspection: Inspection
+    path: str | os.PathLike[str],
+    inspection: Inspection | Iterable[Inspection],
+    *,
+    errors: Mapping[str, str] | None = None,
 ) -> None:
-    """Write what a recording holds, with its waveforms, spectra and modes.
+    """Write a machine's condition and the next step, with the spectra that show it.
 
     Parameters
     ----------
     path : str or path
         The HTML file to write.
-    inspection : Inspection
-        From `inspect_recording`.
+    inspection : Inspection, or an iterable of them
+        From `inspect_recording`. Several give a table, the worst first, and pictures of
+        up to 50 that are in alert or alarm.
+    errors : dict of str to str, optional
+        The files that could not be inspected, and why.
     """
-    pictures = _pictures.signal_pictures(inspection)
-    _write(path, "inspection", inspection=inspection, pictures=pictures)
+    items = [inspection] if isinstance(inspection, Inspection) else list(inspection)
+    if len(items) == 1 and not errors:
+        names = channels_to_draw(items[0])
+        pictures = [p for name in names for p in channel_pictures(items[0], name)]
+        _write(path, "inspection", inspection=items[0], pictures=pictures)
+        return
+    items.sort(key=lambda item: item.urgency, reverse=True)
+    attention = [item for item in items if item.condition in NEEDS_ATTENTION]
+    counts = Counter(item.condition for item in items)
+    counts["not judged"] += len(errors or {})
+    found = {
+        condition: counts[condition] for condition in CONDITIONS if counts[condition]
+    }
+    evidence = [
+        (item, list(islice(channel_pictures(item, name), _PICTURES_PER_FILE)))
+        for item in attention[:MAX_DRAWN_FILES]
+        for name in channels_to_draw(item, 1)
+    ]
+    _write(
+        path,
+        "inspections",
+        inspections=items,
+        attention=attention,
+        rest=items[len(attention) :],
+        errors=errors or {},
+        counts=found,
+        worst=next(iter(found), "not judged"),
+        evidence=evidence,
+        n_drawable=len(attention),
+    )
 
 
 def _write(path: str | os.PathLike[str], template: str, **values: Any) -> None:
@@ -113,10 +209,20 @@ def _write(path: str | os.PathLike[str], template: str, **values: Any) -> None:
         trim_blocks=True,
     )
     environment.filters["percent"] = "{:.1%}".format
+    environment.filters["when"] = _local_time
+    environment.filters["tone"] = _TONES.get
     page = environment.get_template(f"{template}.html").render(
         version=sklearn_faultdiag.__version__,
+        now=datetime.now(),
         max_channels=_pictures.MAX_CHANNELS,
         **values,
     )
     with write_atomically(path) as file:
         file.write(page.encode(errors="backslashreplace"))
+
+
+def _local_time(time: datetime | str) -> str:
+    """Spell out a time; one in ISO 8601 is converted to this computer's zone."""
+    if isinstance(time, str):
+        time = datetime.fromisoformat(time).astimezone()
+    return f"{time:%Y-%m-%d %H:%M:%S}"

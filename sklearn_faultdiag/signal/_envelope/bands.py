@@ -18,6 +18,11 @@ _DYNAMIC_RANGE = 1e-8
 _NOISE_KURTOSIS = 2  # That of the envelope of Gaussian noise, about zero.
 
 
+def tiny(values: FloatArray) -> float:
+    """Return a number that only zeros fall below, and that can be divided by."""
+    return 1e-300 if values.dtype in (np.float64, np.complex128) else 1e-30
+
+
 def band_bins(band: Any, fs: float, n_times: int) -> tuple[int, int]:
     """Check a band, and return the range of the bins from its low edge to its high."""
     if not (isinstance(band, tuple | list | np.ndarray) and np.shape(band) == (2,)):
@@ -38,7 +43,7 @@ def whiten(spectrum: ComplexArray, settings: EnvelopeSettings) -> ComplexArray:
     magnitudes = np.abs(spectrum)
     magnitudes[0] = 0.0
     block = max(settings.min_band_bins, len(spectrum) // settings.whitening_blocks)
-    least = max(_DYNAMIC_RANGE * magnitudes.max(), 1e-300)
+    least = max(_DYNAMIC_RANGE * magnitudes.max(), tiny(magnitudes))
     floor = local_median(magnitudes[None], block, least)[0]
     excess = np.maximum(magnitudes / (settings.tone_ratio * floor), 1.0)
     whitened = spectrum * (1 / (floor * np.sqrt(excess)))
@@ -52,7 +57,7 @@ def local_median(rows: FloatArray, block: int, least: float) -> FloatArray:
     block = min(block, size)
     blocks = rows[:, : size - size % block].reshape(n_rows, -1, block)
     medians = np.maximum(np.sort(blocks)[:, :, block // 2], least)
-    joined = np.empty((n_rows, size))
+    joined = np.empty((n_rows, size), rows.dtype)
     _interpolate_blocks(medians, block, joined)
     return joined
 

@@ -4,6 +4,7 @@ Spectra and frequencies are those of `.power`.
 """
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,14 @@ class Family(NamedTuple):
         numbers = range(1, 1 if self.name == "cage" else n_harmonics + 1)
         parts = ["score", *(f"{kind}{k}" for kind in kinds for k in numbers)]
         return [f"{self.name}_{part}" for part in parts]
+
+
+def defect_families(orders: Mapping[str, float]) -> list[Family]:
+    """Give each defect its sidebands: the cage's for a ball, and else the shaft's."""
+    spacings = {"ball": orders.get("cage", 1.0)}
+    return [
+        Family(name, order, spacings.get(name, 1.0)) for name, order in orders.items()
+    ]
 
 
 def level_names(families: list[Family], n_harmonics: int) -> list[str]:

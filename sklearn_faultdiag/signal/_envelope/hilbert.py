@@ -29,7 +29,7 @@ def band_envelopes(
     Each band is shifted to 0 Hz, so a narrow one needs only a short transform. The
     mean square of its envelope is the mean power of its bins.
     """
-    bands = np.zeros((len(starts), n_points), dtype=np.complex128)
+    bands = np.zeros((len(starts), n_points), dtype=spectrum.dtype)
     for band, start in zip(bands, starts, strict=True):
         bins = spectrum[start : start + width]
         band[: len(bins)] = bins
@@ -38,7 +38,7 @@ def band_envelopes(
 
 def magnitude(values: ComplexArray, scale: float = 1.0) -> FloatArray:
     """Give ``scale * abs(values)``, faster for not guarding against overflow."""
-    magnitudes = np.empty(values.shape)
+    magnitudes = np.empty(values.shape, values.real.dtype)
     _fill_magnitudes(values.reshape(-1), scale, magnitudes.reshape(-1))
     return magnitudes
 

@@ -12,7 +12,14 @@ from scipy import fft
 
 from ..._core.jit import jit
 from ..._core.validation import FloatArray
-from .bands import band_bins, filter_bank, local_median, most_impulsive_bins, whiten
+from .bands import (
+    band_bins,
+    filter_bank,
+    local_median,
+    most_impulsive_bins,
+    tiny,
+    whiten,
+)
 from .hilbert import ComplexArray, band_envelopes
 from .settings import EnvelopeSettings
 
@@ -39,7 +46,7 @@ def envelope_power(
     """Average the envelope spectra of segments, up to ``top`` bins or a little more.
 
     Returns those of each whitened band, and that of the widest band as recorded, in
-    which the loudest resonance dominates.
+    which the loudest resonance dominates. They have the precision of the segments.
     """
     n_segments, n_times = segments.shape
     block = math.ceil(max(settings.floor_bins, settings.floor_orders * turns))
@@ -49,7 +56,7 @@ def envelope_power(
         recorded = fft.rfft(segment - segment[0])
         whitened = whiten(recorded, settings)
         recorded[0] = 0.0
-        recorded *= 1 / max(np.abs(recorded).mean(), 1e-300)
+        recorded *= 1 / max(np.abs(recorded).mean(), tiny(recorded))
         bank = _choose_bands(
             whitened, band, settings.band_margin * top, n_times, settings
         )
@@ -93,7 +100,7 @@ def _band_power(
     # The envelope's spectrum reaches `width` bins, and must not alias below `n_bins`.
     n_points = fft.next_fast_len(max(width, n_bins) + n_bins, real=True)
     envelopes = band_envelopes(spectrum, starts, width, n_points)
-    padded = np.zeros((len(starts), POINTS_PER_BIN * n_points))
+    padded = np.zeros((len(starts), POINTS_PER_BIN * n_points), envelopes.dtype)
     _taper(envelopes, envelopes.mean(axis=1), width, taper, padded)
     lines = fft.rfft(padded)[:, : POINTS_PER_BIN * n_bins]
     return lines.real**2 + lines.imag**2

@@ -56,3 +56,5 @@ class EnvelopeSettings(NamedTuple):
 
 
 DEFAULT_SETTINGS = EnvelopeSettings()
+# The score in decibels that no healthy machine measured has reached.
+STRONG_SCORE = 16.0

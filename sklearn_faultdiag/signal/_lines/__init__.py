@@ -1,0 +1,1 @@
+"""The lines of one recording's spectra, and what causes them."""

@@ -1,0 +1,191 @@
+"""Whether the lines of a defect are there, how high, and in which segments."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core.validation import FloatArray
+from .._envelope.defect_lines import Family
+from .._envelope.masking import mask_defect_lines, mask_shaft_harmonics
+from .._envelope.power import POINTS_PER_BIN
+from .._envelope.settings import DEFAULT_SETTINGS, STRONG_SCORE
+from .mains import bands_with_hum, is_mains_multiple
+from .peaks import decibels, noise_limit
+from .spectra import Spectra
+
+HARMONICS = np.arange(1, 5)
+# The share by which a defect's rate may differ from what the geometry gives.
+SLIP = 0.02
+# Sound bearings have lines at their defect rates too. Those measured modulate the
+# signal by less than this, apart from their highest line.
+MIN_DEPTH = 0.08
+# A defect is intermittent if it scores this many decibels less the rest of the time.
+_CONTRAST = 6.0
+# A rate this near to a whole order, as a share, is the shaft's.
+SYNCHRONOUS_TOLERANCE = 0.002
+
+
+class Evidence(NamedTuple):
+    """A family of envelope lines, measured where it stands highest.
+
+    Attributes
+    ----------
+    frequency : float
+        Its fundamental in hertz.
+    score : float
+        The mean of four harmonics, in decibels over the floor.
+    depth : float
+        How deeply all but the highest of them modulate the signal.
+    band : int
+        The band that was demodulated.
+    present : ndarray of bool, of shape (n_segments,)
+        The segments on which these figures rest.
+    strength : {"strong", "possible", "faint"} or None
+        None if noise could give it, and "faint" if a sound bearing could.
+    """
+
+    frequency: float
+    score: float
+    depth: float
+    band: int
+    present: NDArray[np.bool_]
+    strength: str | None
+
+    @property
+    def stands_out(self) -> bool:
+        """Whether it is more than a sound machine shows."""
+        return self.strength in ("strong", "possible")
+
+
+def family_levels(
+    spectra: Spectra, ratios: FloatArray, rates: FloatArray
+) -> FloatArray:
+    """Score each rate in each row of ``ratios``: the mean decibels of its harmonics."""
+    points = spectra.points(HARMONICS[:, None] * rates)
+    return (
+        10
+        / len(HARMONICS)
+        * np.log10(np.prod(1 + ratios[:, points], axis=1, dtype=float))
+    )
+
+
+def explained_floors(
+    spectra: Spectra, speed: float | None, mains: float | None
+) -> tuple[FloatArray, FloatArray]:
+    """Return the floor raised over the beats of hum, and over shaft harmonics too."""
+    ratios, resolution = spectra.ratios, spectra.step * POINTS_PER_BIN
+    floor = np.ones(ratios.shape)
+    if mains and (bands := bands_with_hum(spectra, mains)).any():
+        raised = floor[bands]
+        mask_defect_lines(
+            ratios[bands], raised, mains / resolution, 0.0, 0, DEFAULT_SETTINGS
+        )
+        floor[bands] = raised
+    if speed is None:
+        return floor, floor.copy()
+    return floor, mask_shaft_harmonics(
+        ratios, floor, speed / resolution, DEFAULT_SETTINGS
+    )
+
+
+def measure_defects(
+    spectra: Spectra,
+    families: Sequence[Family],
+    speed: float,
+    speed_is_sure: bool,
+    mains: float | None,
+    search: float,
+) -> dict[str, Evidence]:
+    """Measure each family near its rate, crediting a line to the strongest alone.
+
+    ``search`` is the share within which the speed was sought, which raises the limit.
+    """
+    floors = explained_floors(spectra, speed, mains)
+    # A rate is tried in each band, and about once for each bin of its last harmonic.
+    resolution = spectra.step * POINTS_PER_BIN
+    spans = sum(2 * (search + SLIP) * family.order * speed for family in families)
+    n_hypotheses = len(spectra.bands) * (1 + spans * HARMONICS[-1] / spectra.step)
+    found: dict[str, Evidence] = {}
+    remaining = list(families)
+    while remaining:
+        for family in remaining:
+            floor = floors[0] if family.is_synchronous else floors[1]
+            nominal = family.order * speed
+            evidence = measure_family(spectra, floor, nominal, SLIP, n_hypotheses)
+            if speed_is_sure and _is_the_shaft(evidence.frequency / speed, family):
+                evidence = evidence._replace(strength=None)
+            found[family.name] = evidence
+        candidates = [f for f in remaining if found[f.name].stands_out and f.order > 1]
+        if not candidates:
+            break
+        strongest = max(candidates, key=lambda family: found[family.name].score)
+        remaining.remove(strongest)
+        for floor in floors:
+            mask_defect_lines(
+                spectra.ratios,
+                floor,
+                found[strongest.name].frequency / resolution,
+                strongest.sideband_spacing * speed / resolution,
+                len(HARMONICS),
+                DEFAULT_SETTINGS,
+            )
+    return found
+
+
+def _is_the_shaft(order: float, family: Family) -> bool:
+    """Say whether lines lie on a whole order, and the defect's own order does not."""
+    whole = max(round(order), 1)
+    is_whole = abs(order / whole - 1) < SYNCHRONOUS_TOLERANCE
+    return is_whole and abs(family.order / whole - 1) > 3 * SYNCHRONOUS_TOLERANCE
+
+
+def measure_family(
+    spectra: Spectra,
+    floor: FloatArray,
+    nominal: float,
+    reach: float,
+    n_hypotheses: float,
+) -> Evidence:
+    """Measure the best family within the share ``reach`` of a rate, over a floor."""
+    n_steps = int(2 * reach * nominal * HARMONICS[-1] / spectra.step) + 1
+    rates = nominal * (1 + reach * np.linspace(-1, 1, 2 * n_steps + 1))
+    levels = family_levels(spectra, spectra.ratios / floor, rates)
+    band = int(levels.max(axis=1).argmax())
+    # Rates that round to the same points tie; the middle one is the best estimate.
+    rate = float(rates[levels[band] == levels[band].max()].mean())
+    points = spectra.points(HARMONICS * rate)
+
+    # The rate wanders, so each segment may choose its own nearby.
+    nearby = rate + spectra.step / 4 * np.arange(-4, 5)
+    by_segment = spectra.segment_ratios[:, band] / floor[band]
+    present = _present_segments(family_levels(spectra, by_segment, nearby).max(axis=1))
+    if not present.all():
+        n_hypotheses *= len(present) ** 2 / 2  # The stretches that could be picked.
+    score = float(decibels(by_segment[:, points][present].mean(axis=0)).mean())
+    squared = spectra.depths[:, :, points][present].mean(axis=0) / floor[0, points]
+    depth = float(np.sqrt(np.sort(squared.clip(0))[:, :-1].sum(axis=1).max()))
+
+    # The mean of the logarithms is at most the logarithm of the mean, which is gamma.
+    limit = float(decibels(noise_limit(len(HARMONICS) * present.sum(), n_hypotheses)))
+    if score <= max(limit, DEFAULT_SETTINGS.detection_threshold):
+        strength = None
+    elif score > STRONG_SCORE:
+        strength = "strong"
+    else:
+        strength = "possible" if depth > MIN_DEPTH else "faint"
+    if strength == "strong" and is_mains_multiple(rate, spectra.step):
+        strength = "possible"  # Electrical noise can be modulated just so.
+    return Evidence(rate, score, depth, band, present, strength)
+
+
+def _present_segments(scores: FloatArray) -> NDArray[np.bool_]:
+    """Pick the segments with a defect, if the others clearly have none; else all."""
+    threshold = DEFAULT_SETTINGS.detection_threshold
+    present = scores > threshold
+    if 0 < present.mean() < 0.9:
+        contrast = np.median(scores[present]) - np.median(scores[~present])
+        if contrast > _CONTRAST:
+            return present
+    return np.ones(len(scores), bool)

@@ -1,0 +1,73 @@
+"""Hum: the harmonics of the mains supply."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .peaks import Peaks
+from .spectra import Spectra
+
+_SUPPLIES = 50.0, 60.0
+# A grid keeps within this share of its frequency. An induction motor slips by more.
+_GRID_TOLERANCE = 0.002
+# A stated sampling rate may be rounded, as 20,000 Hz is for 20,480.
+_CLOCK_TOLERANCE = 0.03
+_N_HARMONICS = 16
+_MIN_ODD_HARMONICS = 3
+
+
+def is_mains_multiple(frequency: float, resolution: float) -> bool:
+    """Say whether a rate is that of the mains, its magnetic pull or a rectifier."""
+    rates = np.outer(_SUPPLIES, [1, 2, 3, 6])
+    tolerance = _GRID_TOLERANCE * rates + resolution / 16
+    return bool((np.abs(rates - frequency) <= tolerance).any())
+
+
+def find_mains(tones: Peaks, rates: Iterable[float], tolerance: float) -> float | None:
+    """Return the frequency of the mains, if its harmonics are among some tones.
+
+    A series of odd harmonics counts even somewhat off 50 or 60 Hz, unless it may be
+    one of the machine's ``rates``, which are known within the share ``tolerance``.
+    """
+    numbers, rates = np.arange(1, _N_HARMONICS + 1), np.array(list(rates))
+    best, best_level = None, 0.0
+    for supply in _SUPPLIES:
+        for reach in _GRID_TOLERANCE, _CLOCK_TOLERANCE:
+            tried = supply * (1 + np.arange(-reach, reach + 1e-9, 0.0005))
+            levels = tones.levels_at(tried[:, None] * numbers) @ numbers**-0.5
+            frequency = tones.refine(tried[levels.argmax()], _N_HARMONICS)
+            found = tones.harmonics_of(frequency, _N_HARMONICS)
+            if is_mains_multiple(frequency, tones.resolution):
+                # Hum has the supply's frequency or twice it, or is a long series.
+                counts = 2 * len(found) >= _N_HARMONICS or (
+                    len(found) > 0 and found[0] <= 2
+                )
+            else:
+                n_odd = np.count_nonzero(found % 2)
+                counts = n_odd >= _MIN_ODD_HARMONICS and found[0] == 1
+                if len(rates):
+                    counts &= np.abs(rates / frequency - 1).min() > tolerance
+                else:  # Shafts and bearings have as many even harmonics as odd.
+                    counts &= n_odd >= 2 * (len(found) - n_odd)
+            if counts and levels.max() > best_level:
+                best, best_level = frequency, levels.max()
+    return best
+
+
+def bands_with_hum(spectra: Spectra, mains: float) -> np.ndarray:
+    """Mark the bands in which the mains' harmonics beat, giving envelope lines."""
+    tones, has_hum = spectra.tones, np.zeros(len(spectra.bands), bool)
+    if np.count_nonzero(spectra.impacts.harmonics_of(mains, _N_HARMONICS) % 2) >= 3:
+        return ~has_hum  # The envelope has a long series of its own, as from spikes.
+    numbers = np.rint(tones.frequencies / mains)
+    # The spacing of neighbours is precise, where a high multiple of the mains is not.
+    for gap in 1, 2:
+        nearest, _ = tones.match(tones.frequencies + gap * mains)
+        misses = tones.frequencies[nearest] - tones.frequencies - gap * mains
+        is_harmonic = np.abs(tones.frequencies - numbers * mains) < (
+            tones.resolution + _GRID_TOLERANCE * tones.frequencies
+        )
+        lower = tones.frequencies[is_harmonic & (np.abs(misses) < tones.resolution / 2)]
+        low, high = spectra.bands.T[:, :, None]
+        has_hum |= ((lower >= low) & (lower + gap * mains <= high)).any(axis=1)
+    return has_hum

@@ -1,0 +1,154 @@
+"""The true speed near a stated one, from shaft lines and defect families together."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.validation import FloatArray
+from .._envelope.defect_lines import Family
+from .defects import HARMONICS, SLIP, family_levels
+from .mains import is_mains_multiple
+from .peaks import Peaks
+from .spectra import Spectra
+
+# The stated speed may be off by this share of itself, or of the true one.
+SPEED_TOLERANCE = 0.06
+_REACH = 1 / (1 - SPEED_TOLERANCE) - 1
+_GUESSED_SPEEDS = 5.0, 65.0  # In hertz: 300 to 3,900 rpm.
+_STEP = 0.0005
+_ORDERS = np.arange(1, 11)
+# Levels in decibels. Lower ones are mostly noise; higher ones are no more certain.
+_NOISE_LEVEL, _SURE_LEVEL = 6.0, 20.0
+# A defect's lines count half as much if they need this slip.
+_HALF_WEIGHT_SLIP = 0.015
+# Evidence counts this much less at the end of the range than at the stated speed.
+_PRIOR = 0.2
+_STEADY_SHARE = 0.3
+
+
+class ShaftSpeed(NamedTuple):
+    """A speed in hertz, and how many lines of the shaft itself bear it out."""
+
+    frequency: float
+    n_lines: int
+
+
+def find_speed(
+    channels: Sequence[Spectra],
+    hint: float,
+    families: Sequence[Family],
+    mains: float | None,
+    teeth: int | None = None,
+) -> ShaftSpeed:
+    """Find the speed within `SPEED_TOLERANCE` that explains the most lines."""
+    reach = int(-np.log(1 - SPEED_TOLERANCE) / _STEP) + 2
+    offsets = np.arange(-reach, reach + 1)
+    speeds = hint * np.exp(_STEP * offsets)
+    peaks = [
+        _without_hum(found, mains, hint)
+        for spectra in channels
+        for found in (spectra.tones, spectra.impacts)
+    ]
+    evidence = np.zeros(len(speeds))
+    for found in peaks:
+        evidence += _shaft_evidence(found, speeds, teeth)
+    for spectra in channels:
+        evidence += _defect_evidence(spectra, speeds, families)
+    evidence *= 1 - _PRIOR * (offsets / reach) ** 2
+    speed = float(speeds[evidence.argmax()]) if evidence.any() else hint
+    counts = [_count_shaft_lines(found, speed, teeth) for found in peaks]
+    if any(counts):
+        speed = peaks[int(np.argmax(counts))].refine(speed, len(_ORDERS))
+    # Two lines bear the speed out, or else one high tone at the speed itself.
+    first = max(float(tones.levels_at(speed)) for tones in peaks[::2])
+    return ShaftSpeed(
+        speed, max(counts) if first > _SURE_LEVEL or max(counts) > 1 else 0
+    )
+
+
+def is_steady(spectra: Spectra, speed: float) -> bool:
+    """Say whether most of the shaft's tones keep their place in every window."""
+    nearest, fit = spectra.tones.match(speed * _ORDERS)
+    return bool(
+        fit.any() and np.median(spectra.steadiness[nearest[fit > 0]]) > _STEADY_SHARE
+    )
+
+
+def guess_speed(tones: Peaks) -> float | None:
+    """Take the best series of low tones, unless it is hum, for the shaft's."""
+    low, high = _GUESSED_SPEEDS
+    rates = [
+        rate
+        for rate in tones.frequencies[tones.levels > _SURE_LEVEL]
+        if low < rate < high
+        and not is_mains_multiple(rate, tones.resolution)
+        and len(tones.harmonics_of(rate, 3)) > 1
+    ]
+    if not rates:
+        return None
+    evidence = _shaft_evidence(tones, np.array(rates), None)
+    return tones.refine(rates[evidence.argmax()], len(_ORDERS))
+
+
+def _without_hum(peaks: Peaks, mains: float | None, hint: float) -> Peaks:
+    """Drop the harmonics of the mains, unless the shaft's own lie among them.
+
+    They do if a motor is synchronous or runs without load.
+    """
+    if mains is None:
+        return peaks
+    others = peaks.take(
+        ~peaks.among(mains * np.arange(1, 2 * _ORDERS[-1] * hint / mains))
+    )
+    pole_pairs = max(round(mains / hint), 1)
+    if abs(mains / pole_pairs / hint - 1) > _REACH:
+        return others
+    if pole_pairs == 1:
+        has_own_line = (np.abs(others.frequencies / hint - 1) < _REACH).any()
+        return others if has_own_line else peaks
+    return peaks if len(others.harmonics_of(mains / pole_pairs, 3)) else others
+
+
+def _shaft_evidence(peaks: Peaks, speeds: FloatArray, teeth: int | None) -> FloatArray:
+    """Sum the levels at each speed's orders. High ones are often hit by chance."""
+    orders, weights = _ORDERS, _ORDERS**-0.5
+    if teeth:
+        orders, weights = np.append(orders, teeth), np.append(weights, 0.5)
+    capped = peaks._replace(levels=np.minimum(peaks.levels, _SURE_LEVEL) - _NOISE_LEVEL)
+    return capped.levels_at(speeds[:, None] * orders) @ weights
+
+
+def _count_shaft_lines(peaks: Peaks, speed: float, teeth: int | None) -> int:
+    """Count the orders with a peak, apart from any one series such as 3, 6 and 9.
+
+    That series could be a bearing's, at a speed slightly different.
+    """
+    numbers = peaks.harmonics_of(speed, len(_ORDERS))
+    count = min(np.count_nonzero(numbers % first) for first in _ORDERS[2:])
+    return int(count) + (len(peaks.harmonics_of(teeth * speed, 2)) if teeth else 0)
+
+
+def _defect_evidence(
+    spectra: Spectra, speeds: FloatArray, families: Sequence[Family]
+) -> FloatArray:
+    """Give the levels of the likeliest defect at each speed, allowing for slip."""
+    reach = round(SLIP / _STEP)
+    slips = _STEP * np.arange(-reach, reach + 1)
+    weights = 1 / (1 + (slips / _HALF_WEIGHT_SLIP) ** 2)
+    wider = speeds[0] * np.exp(_STEP * np.arange(-reach, len(speeds) + reach))
+    evidence = np.zeros(len(speeds))
+    for family in families:
+        if not family.has_sidebands:  # The lines of a cage are too coarse for this.
+            continue
+        rates = family.order * wider
+        by_band = family_levels(spectra, spectra.ratios, rates)
+        excess = np.maximum(by_band.max(axis=0) - _NOISE_LEVEL, 0) * len(HARMONICS)
+        if family.name in ("inner", "ball"):  # These pass through the load zone.
+            spacing = family.sideband_spacing * wider[:, None, None] * [[-1], [1]]
+            sidebands = rates[:, None, None] * HARMONICS[:2] + spacing
+            levels = spectra.impacts.levels_at(sidebands).mean(axis=(1, 2))
+            excess += np.minimum(levels, excess / 2)
+        slipped = np.lib.stride_tricks.sliding_window_view(excess, len(slips))
+        evidence = np.maximum(evidence, (slipped * weights).max(axis=1))
+    return evidence

@@ -1,0 +1,1 @@
+"""Order tracking: signals against the angle of the shaft, and the speed for it."""

@@ -1,0 +1,121 @@
+"""Whether the speed changes within a signal, and how, when no tachometer says."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import fft
+
+from ..._core.validation import FloatArray
+from .._envelope.bands import whiten
+from .._envelope.hilbert import band_envelopes
+from .._envelope.settings import DEFAULT_SETTINGS
+from .speed import (
+    BAND_SHARE,
+    HINT_RATIO,
+    SHAFT_ORDERS,
+    Path,
+    Source,
+    follow_speed,
+    lower_rate,
+    refine_speed,
+    stretch,
+)
+
+# The speed is followed within this ratio of the hint.
+_RATIO = 1.6
+# A path through noise gathers up to half this much evidence in a frame.
+_MIN_EVIDENCE = 1.5
+# A path must gather this many times the evidence of the best constant speed,
+_MIN_GAIN = 1.3
+# and vary by more than this share, which following a steady speed does not.
+_MIN_SPREAD = 0.015
+# Impacts of an unknown bearing are sought near this order.
+_USUAL_ORDER = 4.5
+_SAMPLE_TURNS = 24
+
+
+def speed_spread(traces: Sequence[FloatArray]) -> float:
+    """Return the range of some speeds, less its extremes, as a share of their mean."""
+    speeds = np.concatenate([trace[:: 1 + len(trace) // 1000] for trace in traces])
+    low, high = np.percentile(speeds, [2, 98])
+    return float((high - low) / speeds.mean()) if speeds.any() else 0.0
+
+
+def changing_speed(
+    signals: Sequence[FloatArray], fs: float, hint: float, defects: Sequence[float]
+) -> list[FloatArray] | None:
+    """Return the speed in hertz through each signal; None if it shows no change.
+
+    Two things are followed: the shaft's tones, and the rate of any repeated impacts.
+    Those show only how the speed changes, and the hint is taken for its median.
+    """
+    orders = np.log([order for order in defects if order > 1] or [_USUAL_ORDER])
+    impacts = tuple(np.exp((orders.min() + orders.max()) / 2) * np.arange(1, 4))
+    if not any(
+        _follow(_samples(signals, fs, hint), fs, hint, o)[0]
+        for o in (SHAFT_ORDERS, impacts)
+    ):
+        return None
+    gain, sources, rates, paths = max(
+        (_follow(signals, fs, hint, orders) for orders in (SHAFT_ORDERS, impacts)),
+        key=lambda followed: followed[0],
+    )
+    if not gain:
+        return None
+    speeds = [
+        stretch(refine_speed(source, rate, path.speeds), len(x))
+        for source, rate, path, x in zip(sources, rates, paths, signals, strict=True)
+    ]
+    if sources[0].orders is impacts:
+        scale = hint / np.median(np.concatenate(speeds))
+        speeds = [scale * speed for speed in speeds]
+    return speeds
+
+
+def _samples(signals: Sequence[FloatArray], fs: float, hint: float) -> list[FloatArray]:
+    """Take short pieces of the start, middle and end, for a quick first look."""
+    shortest = min(len(x) for x in signals)
+    length = fft.prev_fast_len(min(int(_SAMPLE_TURNS * fs / hint), shortest), real=True)
+    middle = signals[len(signals) // 2]
+    centre = (len(middle) - length) // 2
+    return [
+        signals[0][:length],
+        middle[centre : centre + length],
+        signals[-1][-length:],
+    ]
+
+
+def _follow(
+    signals: Sequence[FloatArray], fs: float, hint: float, orders: Sequence[float]
+) -> tuple[float, list[Source], list[float], list[Path]]:
+    """Follow the shaft's orders in the signals, or others in their envelopes."""
+    share = min(max(orders) * hint * HINT_RATIO / BAND_SHARE / fs, 1)
+    prepare = lower_rate if orders is SHAFT_ORDERS else _envelope
+    sources = [Source(prepare(x.astype(np.float64), share), orders) for x in signals]
+    rates = [
+        fs * len(s.samples) / len(x) for s, x in zip(sources, signals, strict=True)
+    ]
+    paths = [
+        follow_speed(source, rate, hint, _RATIO)
+        for source, rate in zip(sources, rates, strict=True)
+    ]
+    return _gain(paths), sources, rates, paths
+
+
+def _gain(paths: Sequence[Path]) -> float:
+    """Return the evidence that paths add to one constant speed; 0 if not enough."""
+    evidence = float(np.mean([path.evidence for path in paths]))
+    steady = float(np.mean([path.steady_evidence for path in paths], axis=0).max())
+    changes = speed_spread([path.speeds for path in paths]) > _MIN_SPREAD
+    is_clear = evidence > max(_MIN_EVIDENCE, _MIN_GAIN * steady)
+    return evidence - steady if changes and is_clear else 0.0
+
+
+def _envelope(x: FloatArray, share: float) -> FloatArray:
+    """Demodulate the whitened signal, and keep about that share of the samples."""
+    n_fft = fft.next_fast_len(len(x), real=True)
+    whitened = whiten(fft.rfft(x - x.mean(), n_fft), DEFAULT_SETTINGS)
+    n_points = fft.next_fast_len(len(whitened) + int(share * n_fft))
+    envelope = band_envelopes(whitened, [0], len(whitened), n_points)[0]
+    envelope = envelope[: round(n_points * len(x) / n_fft)]
+    return lower_rate(envelope, share * len(x) / len(envelope))
