@@ -10,11 +10,13 @@ from ._decomposition.emd import CEEMDANTransformer as CEEMDANTransformer
 from ._decomposition.emd import EEMDTransformer as EEMDTransformer
 from ._decomposition.emd import EMDTransformer as EMDTransformer
 from ._decomposition.emd import MEEMDTransformer as MEEMDTransformer
+from ._decomposition.vmd import VMDTransformer as VMDTransformer
 from ._diagnosis import AugmentedClassifier as AugmentedClassifier
 from ._diagnosis import BlendedClassifier as BlendedClassifier
 from ._diagnosis import Diagnoser as Diagnoser
 from ._diagnosis import Verdict as Verdict
 from ._features.ar_spectrum import ARSpectrumEnergy as ARSpectrumEnergy
+from ._features.entropy import EntropyFeatures as EntropyFeatures
 from ._features.envelope import EnvelopeFeatures as EnvelopeFeatures
 from ._features.multi_channel import MultiChannelFeatures as MultiChannelFeatures
 from ._features.multi_domain import MultiDomainFeatures as MultiDomainFeatures

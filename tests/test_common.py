@@ -17,9 +17,11 @@ DECOMPOSERS = [
     fd.EEMDTransformer(n_trials=3),
     fd.CEEMDANTransformer(n_trials=3),
     fd.MEEMDTransformer(n_pairs=2),
+    fd.VMDTransformer(),
 ]
 EXTRACTORS = [
     fd.ARSpectrumEnergy(),
+    fd.EntropyFeatures(),
     fd.MultiDomainFeatures(),
     fd.MultiChannelFeatures(),
     fd.EnvelopeFeatures(100, 10, {"outer": 3.1}),

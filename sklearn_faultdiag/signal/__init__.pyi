@@ -6,6 +6,10 @@ from ._emd.functions import ceemdan as ceemdan
 from ._emd.functions import eemd as eemd
 from ._emd.functions import emd as emd
 from ._emd.functions import meemd as meemd
+from ._entropy.functions import dispersion_entropy as dispersion_entropy
+from ._entropy.functions import fuzzy_entropy as fuzzy_entropy
+from ._entropy.functions import multiscale_entropy as multiscale_entropy
+from ._entropy.functions import sample_entropy as sample_entropy
 from ._entropy.permutation import permutation_entropy as permutation_entropy
 from ._envelope.spectrum import envelope_spectrum as envelope_spectrum
 from ._envelope.spectrum import kurtosis_band as kurtosis_band
@@ -20,3 +24,5 @@ from ._segment import segment as segment
 from ._severity import velocity_rms as velocity_rms
 from ._spectrum import amplitude_spectrum as amplitude_spectrum
 from ._tacho import tacho_speed as tacho_speed
+from ._vmd import VariationalModes as VariationalModes
+from ._vmd import vmd as vmd

@@ -16,6 +16,7 @@ from sklearn_faultdiag import (
     MEEMDTransformer,
     MultiDomainFeatures,
     PerWindow,
+    VMDTransformer,
 )
 from sklearn_faultdiag.signal import meemd
 
@@ -27,11 +28,13 @@ from sklearn_faultdiag.signal import meemd
         CEEMDANTransformer(n_trials=6),
         CEEMDANTransformer(n_trials=6, improved=False),
         MEEMDTransformer(n_pairs=3),
+        VMDTransformer(),
     ],
     ids=repr,
 )
 def decomposer(request, two_tones):
-    step = clone(request.param).set_params(n_imfs=6, include_residue=True)
+    step = clone(request.param).set_params(include_residue=True)
+    step.set_params(**{"n_modes" if isinstance(step, VMDTransformer) else "n_imfs": 6})
     return step.fit([two_tones])
 
 
@@ -64,7 +67,8 @@ def test_channels_are_decomposed_apart(decomposer, two_tones):
     decomposer.fit(X).noise_ = noise
     assert_array_equal(decomposer.transform(X)[1], expected)
     names = decomposer.get_feature_names_out(["de", "fe"])
-    assert list(names[[0, 6, 7]]) == ["de_imf1", "de_residue", "fe_imf1"]
+    first = "mode1" if isinstance(decomposer, VMDTransformer) else "imf1"
+    assert list(names[[0, 6, 7]]) == [f"de_{first}", "de_residue", f"fe_{first}"]
 
 
 def test_rejected_modes_leave_their_slots_for_the_residue(two_tones):

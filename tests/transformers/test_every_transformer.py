@@ -21,6 +21,9 @@ STEPS = [
     fd.EEMDTransformer(n_trials=2),
     fd.CEEMDANTransformer(n_trials=2),
     fd.MEEMDTransformer(n_pairs=2, min_correlation=0.1),
+    fd.VMDTransformer(3, max_sweeps=50),
+    fd.EntropyFeatures(),
+    fd.EntropyFeatures(["permutation", "sample", "dispersion"], 3, refined=True),
     fd.ARSpectrumEnergy(),
     fd.MultiDomainFeatures(),
     fd.MultiChannelFeatures(),
@@ -41,6 +44,8 @@ def test_a_row_depends_on_itself_alone(step):
     X = noise(300, 2048)
     if isinstance(step, fd.PerWindow) or "n_imfs" in step.get_params():
         X = X[:70]
+    elif isinstance(step, fd.VMDTransformer | fd.EntropyFeatures):
+        X = X[:20]
     step = clone(step).fit(X)
     expected = step.transform(X)
     assert_array_equal(step.transform(X[::-1]), expected[::-1])

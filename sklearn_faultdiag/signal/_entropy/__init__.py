@@ -1,1 +1,1 @@
-"""Entropies of a signal, one kind to a file."""
+"""Entropies of a signal: of its patterns, of its templates, and over scales."""

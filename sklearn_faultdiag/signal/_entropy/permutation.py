@@ -70,6 +70,13 @@ def normalized_entropies(rows: FloatArray, order: int, delay: int = 1) -> FloatA
     return entropy
 
 
+def ordinal_patterns(x: FloatArray, order: int, delay: int) -> NDArray[np.uint32]:
+    """Give each pattern of a checked signal a code for its ordering, below order!."""
+    codes = np.empty(len(x) - (order - 1) * delay, dtype=np.uint32)
+    _encode(x, order, delay, codes, np.empty(len(x), dtype=np.uint32))
+    return codes
+
+
 @jit(_nrt=False)
 def _entropies(
     rows: FloatArray,
