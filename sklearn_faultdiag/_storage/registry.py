@@ -25,11 +25,15 @@ SKLEARN_MODULES = {
     "RobustScaler": "sklearn.preprocessing",
     "Normalizer": "sklearn.preprocessing",
     "PCA": "sklearn.decomposition",
+    "SelectKBest": "sklearn.feature_selection",
+    "VarianceThreshold": "sklearn.feature_selection",
 }
 # Each of these packages lists, as RECORDS, the named tuples in its estimators' state.
 _RECORD_PACKAGES = ("_diagnosis", "_features", "_kernel_models", "_monitoring")
 # These belong to the machine that trained. A file must not choose where we write.
-LOCAL_PARAMETERS = ("memory", "n_jobs", "verbose")
+_MACHINE_PARAMETERS = ("memory", "n_jobs", "verbose")
+# No file holds these. SelectKBest's function is code, and only `fit` calls it.
+LOCAL_PARAMETERS = (*_MACHINE_PARAMETERS, "score_func")
 # What scikit-learn's own validation and `set_output` record on any estimator.
 _COMMON_ATTRIBUTES = ("n_features_in_", "feature_names_in_", "_sklearn_output_config")
 
@@ -63,6 +67,12 @@ def stored_state(estimator: Any) -> dict[str, Any]:
         kept = {*estimator._stored, *_COMMON_ATTRIBUTES}
     else:
         kept = state.keys() - {*estimator.get_params(deep=False), "_sklearn_version"}
+    function = state.get("score_func")
+    if function and function is not type(estimator)().score_func:
+        # Its name takes its place, so a new fit fails instead of using the default.
+        if callable(function):
+            state = state | {"score_func": getattr(function, "__name__", "unnamed")}
+        kept.add("score_func")
     return {name: value for name, value in state.items() if name in kept}
 
 
@@ -74,8 +84,8 @@ def check_allowed(content: Any) -> None:
 def _check_estimator(stored: Stored) -> None:
     if (cls := estimator_class(stored.name)) is None:
         raise ValueError(f"it names {stored.name!r}, which is not an allowed estimator")
-    if set(LOCAL_PARAMETERS) & {*stored.parameters, *stored.state}:
-        raise ValueError(f"it sets one of {LOCAL_PARAMETERS}")
+    if set(_MACHINE_PARAMETERS) & {*stored.parameters, *stored.state}:
+        raise ValueError(f"it sets one of {_MACHINE_PARAMETERS}")
     cls(**stored.parameters)
     declared = getattr(cls, "_stored", stored.state)
     if others := stored.state.keys() - {*declared, *_COMMON_ATTRIBUTES}:
