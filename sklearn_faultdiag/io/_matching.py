@@ -9,7 +9,7 @@ from .._core.validation import FloatArray
 from ..signal._units import conversion_factor
 from ._choosing import HOW_TO_CHOOSE, find_name, list_names
 from ._recording import Finding, Recording
-from ._words import is_unnamed, split_unit
+from ._words import is_unnamed, signal_unit, split_unit
 
 
 def match_channels(recording: Recording, wanted: list[str]) -> tuple[list[int], str]:
@@ -31,10 +31,7 @@ def match_channels(recording: Recording, wanted: list[str]) -> tuple[list[int], 
     elif sorted(names) == sorted(wanted) and not recording.channels_chosen:
         rows = _find_each(wanted, names)  # Columns headed by their sensors' numbers.
     if rows == in_order:
-        endings = [
-            (split_unit(a)[1], split_unit(b)[1])
-            for a, b in zip(names, wanted, strict=True)
-        ]
+        endings = zip(map(_ending, names), map(_ending, wanted), strict=False)
         if not any(one and other and one != other for one, other in endings):
             return rows, ""
     if rows is None and len(names) == len(wanted):
@@ -55,6 +52,10 @@ def match_channels(recording: Recording, wanted: list[str]) -> tuple[list[int], 
     return rows, f"{change} {str(wanted)[1:-1]}."
 
 
+def _ending(name: str) -> str:
+    return signal_unit(name, None) or split_unit(name)[1]
+
+
 def _find_each(wanted: list[str], names: list[str]) -> list[int] | None:
     found = [find_name(name, names) for name in wanted]
     rows = [matches[0] for matches in found if len(matches) == 1]
@@ -72,7 +73,8 @@ def unit_factors(
         )
     factors, messages = np.ones(len(rows)), []
     for i, (row, target) in enumerate(zip(rows, wanted, strict=True)):
-        name, unit = recording.channel_names[row], recording.units[row]
+        name = recording.channel_names[row]
+        unit = signal_unit(name, recording.units[row])
         if not target or unit == target:
             continue
         if unit is None:

@@ -286,6 +286,7 @@ def test_options_settle_what_is_ambiguous(read):
         ({"decimal": ";"}, "decimal must be"),
         ({"header_row": -1}, "header_row must be"),
         ({"header_row": 1}, "does not name its 2 columns"),
+        ({"header_row": 3}, "does not name its 2 columns"),
         ({"header_row": 9999}, "header_row"),
         ({"unit": "furlong"}, "unit must be"),
         ({"unit": ["g"] * 3}, "3 units are given for 2"),

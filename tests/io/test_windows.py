@@ -72,3 +72,13 @@ def test_channels_are_never_silently_mismatched(names, wanted, rows, is_noted):
         windows = cut_windows(recording, 100, channel_names=wanted.split())
         assert_array_equal(windows.data[0], DATA[rows, :100])
         assert bool(windows.findings) == is_noted
+
+
+def test_each_channel_is_converted_from_its_own_unit():
+    recording = Recording(DATA, 1.0, ["x", "y (in/s)", "z"], units=["mg", None, None])
+    wanted = {"channel_names": ["z", "y", "x"], "units": ["V", "mm/s", "g"]}
+    windows = cut_windows(recording, 100, **wanted)
+    assert_allclose(windows.data[0], DATA[::-1, :100] * [[1], [25.4], [1e-3]])
+    assert "No unit is stated, so V is assumed." in [
+        f.message for f in windows.findings
+    ]

@@ -135,7 +135,10 @@ def find_header(
         return names, [""] * width
     if header_row:
         row = split(preamble[header_row - 1])
-        if len(row) < needed:
+        is_data = all(cell_kind(c) == "number" for c in row if c) and re.search(
+            r"\d[.,]\d", " ".join(row)
+        )
+        if len(row) < needed or is_data:
             raise ReadError(
                 f"line {header_row}, {preamble[header_row - 1][:60]!r}, does not name "
                 f"its {needed} columns. header_row= (--header-row) counts from 1."
