@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
@@ -17,7 +18,14 @@ from .labels import as_decision, encode_labels, keep_argmax, weigh_classes
 from .model import KernelModel
 from .problem import Samples, Settings
 from .solvers import PAIRWISE_ONLY, SOLVERS, solve
-from .streaming import MAX_KEPT_ROWS, add_batch, keep_rows, start_low_rank
+from .streaming import (
+    MAX_KEPT_ROWS,
+    MAX_STREAM_ROWS,
+    add_batch,
+    keep_rows,
+    start_low_rank,
+    stays_pairwise,
+)
 from .validation import can_stream, check_settings, kernel_for
 
 
@@ -39,10 +47,11 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
     C : float, default=1.0
         Weight of the errors against smoothness. It may be infinite.
     a : float or "auto", default="auto"
-        The wavelet's dilation. "auto" follows ``gamma``, through
-        a^2 = (1 + 1.75^2) / (2 gamma).
+        The wavelet's dilation. Set alone, it gives Eq. 34 of Li et al. (2021). "auto"
+        follows ``gamma="scale"``, through a^2 = (1 + 1.75^2) / (2 gamma).
     gamma : float, "scale" or "auto", default="scale"
-        As in SVC; the wavelet's envelope is ``exp(-gamma |d|^2 / (1 + 1.75^2))``.
+        Set alone, it gives SVC's kernel ``exp(-gamma |d|^2)``, with no oscillation.
+        With ``a``, the wavelet's envelope is ``exp(-gamma |d|^2 / (1 + 1.75^2))``.
         "scale" follows ``a`` if that is set, and is otherwise 1 over the sum of the
         columns' weighted variances. "auto" is 1 / n_features.
     kernel : str or callable, default="wavelet"
@@ -60,10 +69,11 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
         "exact" minimises the squared error. "active_set" minimises the squared hinge
         loss of each pair of classes: its predictions are much the same, but its scores
         reach further beyond +1 and -1. "nystroem" minimises the squared error of
-        one-hot targets on ``n_centers`` rows. "auto" is "exact" up to 2,048 rows with
-        at most 600 in any two classes (or 6,000 with 256), and then "active_set"; with
-        ``multi_class="ovr"``, up to 6,000 and then "nystroem". Name a solver to keep
-        one loss at every size, as in a learning curve.
+        one-hot targets on ``n_centers`` rows. "auto" is "exact" up to 1,600 rows with
+        at most 600 in any two classes, unless ``gamma`` is set alone and C exceeds 100;
+        otherwise it is "active_set". With ``multi_class="ovr"`` it is "exact" up to
+        6,000 rows and then "nystroem". Name a solver to keep one loss throughout, as in
+        a learning curve.
     n_centers : int, optional
         The most centres in a low-rank model: by default 2,000, or for each pair in
         "active_set" from 3,000 with two classes down to 500 with many.
@@ -100,17 +110,17 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
         Those rows; empty for a precomputed or callable kernel.
     n_support_ : ndarray of shape (n_classes,)
         How many belong to each class.
-    dual_coef_ : ndarray of shape (n_classes - 1, n_support)
+    dual_coef_ : {ndarray, sparse matrix} of shape (n_classes - 1, n_support)
         Their coefficients, laid out as in SVC. A one-hot model of three or more classes
-        has a row for each class.
+        has a row for each class. Like ``coef_``, it is sparse if X was.
     intercept_ : ndarray of shape (n_models,)
         The intercept of each pair's or class's model.
-    coef_ : ndarray of shape (n_models, n_features)
+    coef_ : {ndarray, sparse matrix} of shape (n_models, n_features)
         Weights of the features, for the linear kernel only.
     gamma_ : float
         The ``gamma`` used.
     a_ : float
-        The ``a`` used.
+        The ``a`` used; for a Gaussian, that of the wavelet with the same curvature.
     solver_ : str
         The solver used.
     n_iter_ : ndarray of shape (n_models,)
@@ -212,15 +222,16 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
         self._fit(Samples(X, labels, weights, indices, len(self.classes_)), settings)
         return self
 
-    def _fit(self, samples: Samples, settings: Settings) -> None:
+    def _fit(
+        self, samples: Samples, settings: Settings, n_kept: int = MAX_KEPT_ROWS
+    ) -> None:
         kernel = kernel_for(self, samples.X, samples.weights)
         model = solve(kernel, samples, settings)
-        model, kept_rows = keep_rows(model, samples, settings)
+        model, kept_rows = keep_rows(model, samples, settings, n_kept)
         calibration = None
         if gives_probabilities(self):
-            calibration = calibrate(
-                kernel, samples, settings._replace(solver=model.solver)
-            )
+            settings = settings._replace(solver=model.solver)
+            calibration = calibrate(kernel, samples, settings, self.class_weight_)
         self._kept_rows, self._calibration = kept_rows, calibration
         self._store(model.with_feature_coef())
 
@@ -234,8 +245,11 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
     ) -> Self:
         """Learn from one more batch, in memory that does not grow with the stream.
 
-        Up to 2,048 rows the result is that of `fit` on them all. After that the widths
-        are fixed, and the model is one-hot and low-rank, as with ``solver="nystroem"``.
+        Each call fits the batch together with up to 16,000 earlier rows, so until then
+        the result is that of `fit` on them all. Later the hard rows are kept, with a
+        weighted sample of the rest. With ``n_centers``, one-hot targets or the "exact"
+        solver, a stream of over 2,048 rows keeps a low-rank model in their place, which
+        is cheaper to update but less accurate.
 
         Parameters
         ----------
@@ -290,14 +304,17 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
             model, calibration = self._model, self._calibration
         else:
             if not is_first:
-                batch = self._kept_rows.followed_by(batch, self._model)
+                batch = self._kept_rows.followed_by(batch, self._model, settings)
+            if stays_pairwise(settings):
+                batch = batch.without_zero_weights()
+                return self._fit(batch, settings, MAX_STREAM_ROWS)
             if np.count_nonzero(batch.weights) <= MAX_KEPT_ROWS:
                 return self._fit(batch.without_zero_weights(), settings)
             kernel = kernel_for(self, batch.X, batch.weights)
             model, calibration = start_low_rank(kernel, batch, settings), None
         if gives_probabilities(self):
             model, calibration = add_calibrated_batch(
-                model, calibration, batch, settings
+                model, calibration, batch, settings, self.class_weight_
             )
         else:
             model = add_batch(model, batch, settings)
@@ -312,6 +329,11 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
         )
         self.n_iter_ = one_each if n_iter is None else n_iter
         self.n_support_ = model.n_support
+        if sparse.issparse(model.support_vectors):  # As in SVC.
+            as_sparse = type(model.support_vectors)
+            self.dual_coef_ = as_sparse(model.solution.coef)
+            if model.feature_coef is not None:
+                self.coef_ = as_sparse(model.feature_coef)
 
     def decision_function(self, X: ArrayLike) -> FloatArray:
         """Score each class, or each pair of classes.
@@ -357,7 +379,10 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
 
     @available_if(gives_probabilities)
     def predict_proba(self, X: ArrayLike) -> FloatArray:
-        """Give the probability of each class; the highest is that of `predict`.
+        """Give the probability of each class.
+
+        The highest is that of `predict`, unless classes are weighted: their weights
+        move `predict`, while probabilities keep to how common the classes are.
 
         Parameters
         ----------
@@ -389,8 +414,13 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
             raise NotFittedError("predict_proba needs a fit with probability=True.")
         scores = model.evaluate(X, self._columns, model.class_scores)
         logits = self._calibration.inverse_temperature * scores
-        logs = log_softmax(np.where(model.present, logits, -np.inf), axis=1)
-        return keep_argmax(logs, scores.argmax(axis=1))
+        logits = np.where(model.present, logits + self._calibration.offsets, -np.inf)
+        if np.ptp(self.class_weight_[model.present]) > 0:
+            return log_softmax(logits, axis=1)
+        # Where the offsets would overrule `predict`, call it a tie.
+        winners = scores.argmax(axis=1)
+        logits[np.arange(len(logits)), winners] = logits.max(axis=1)
+        return keep_argmax(log_softmax(logits, axis=1), winners)
 
 
 def classifier_settings(classifier: WaveletKELMClassifier) -> Settings:

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._core.validation import FloatArray, check_integer, check_option, check_real
-from ..kernels._kernel import mean_and_total_variance
+from ..kernels._kernel import mean_and_variances
 from .labels import as_decision, encode_labels, weigh_classes
 from .model import map_blocks
 from .pairs import class_scores
@@ -134,7 +134,8 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):
         )
 
         rng = make_generator(self.random_state)
-        mean, variance = mean_and_total_variance(features, weights)
+        mean, variances = mean_and_variances(features, weights)
+        variance = variances.sum()
         scale = _INPUT_DEVIATION / math.sqrt(variance if variance > 1e-300 else 1.0)
         self.hidden_weights_ = rng.normal(0, scale, (features.shape[1], n_hidden))
         self.hidden_biases_ = (

@@ -15,17 +15,19 @@ from .labels import weigh_classes
 from .pairs import class_pairs, class_scores, pair_members
 from .problem import Samples, Settings
 from .scoring import apply_scorer, score_estimator
-from .solvers import choose_solver, solve
+from .solvers import choose_solver, is_within, solve
 from .solvers.exact import MAX_SHARED_ROWS, check_exact_memory, fit_exact
 from .solvers.held_out import held_out_outputs
 from .splits import make_splits
-from .validation import has_named_kernel, kernel_for
+from .validation import has_named_kernel, has_svc_kernel, kernel_for
 
 Widths = dict[str, Any]  # Values of "a" and "gamma".
 
 # For so few splits, factorising each system is cheaper than one eigendecomposition.
 _FEW_SPLITS = 6
 _MANY_SPLITS = 100
+# Rows in all, and in the two largest classes.
+_LEAVE_OUT_LIMITS = (2048, 600), (MAX_SHARED_ROWS, 256)
 
 
 class Search(NamedTuple):
@@ -50,15 +52,35 @@ class Search(NamedTuple):
             raise ValueError("A split leaves no training row of weight above zero.")
         return Samples(self.X, self.labels, weights, rows, len(self.classes))
 
+    def settings_for(self, C: float, width: Widths) -> Settings:
+        """Give the settings of one candidate."""
+        is_svc = has_svc_kernel(self.classifier.kernel, **width)
+        return self.settings._replace(C=C, has_svc_kernel=is_svc)
+
+    def with_exact_solver(self) -> "Search":
+        """Settle "auto" on the exact solver, if it leaves rows out at little cost."""
+        samples, settings = self.samples(), self.settings
+        is_small = any(is_within(samples, *limits) for limits in _LEAVE_OUT_LIMITS)
+        if not (is_small and settings.solver == "auto"):
+            return self
+        return self._replace(
+            classifier=clone(self.classifier).set_params(solver="exact"),
+            settings=settings._replace(solver="exact"),
+        )
+
 
 def score_grid(
     search: Search, Cs: list[float], widths: list[Widths], cv: Any, groups: Any
 ) -> tuple[FloatArray, int]:
     """Give scores (n_Cs * n_widths, n_scored_splits), and the number of splits."""
-    model, settings, X, classes, labels, weights, scorer = search
+    model, _, X, classes, labels, weights, scorer = search
+    samples = search.samples()
     # The formulas for held-out rows need a system that is positive definite.
     can_decompose = (
-        choose_solver(search.samples(), settings) == "exact"
+        all(
+            choose_solver(samples, search.settings_for(max(Cs), width)) == "exact"
+            for width in widths
+        )
         and model.kernel != "sigmoid"
         and max(Cs) < np.inf
     )
@@ -174,21 +196,21 @@ def _refit_scores(
     """Give one split's class scores (n_Cs, n_test, n_classes), by refitting."""
     X, samples = search.X, search.samples(train)
     kernel = kernel_for(search.classifier, X, samples.weights, **width)
-    candidates = [search.settings._replace(C=C) for C in Cs]
-    rows, _ = samples.by_class()
-    is_exact = choose_solver(samples, search.settings) == "exact"
-    if not is_exact or max(len(rows), len(test)) > MAX_SHARED_ROWS:
-        X_test, models = X[test], (solve(kernel, samples, c) for c in candidates)
-        return np.array(
-            [m.evaluate(X_test, m.columns(), m.class_scores) for m in models]
-        )
-
-    # The exact solver keeps every row, so all values of C share both kernel matrices.
-    gram, present = kernel.gram(X, rows), samples.present()
-    block = kernel.block(X, test, kernel.columns(X, rows))
-    outputs = (fit_exact(kernel, samples, c, gram).outputs(block) for c in candidates)
-    pairwise = search.settings.pairwise
-    return np.array([class_scores(each, present, pairwise) for each in outputs])
+    (rows, _), present = samples.by_class(), samples.present()
+    X_test, gram, scores = X[test], None, []
+    for C in Cs:
+        settings = search.settings_for(C, width)
+        is_exact = choose_solver(samples, settings) == "exact"
+        if not is_exact or max(len(rows), len(test)) > MAX_SHARED_ROWS:
+            model = solve(kernel, samples, settings)
+            scores.append(model.evaluate(X_test, model.columns(), model.class_scores))
+            continue
+        if gram is None:  # The exact solver keeps every row, so all C share these.
+            gram = kernel.gram(X, rows)
+            block = kernel.block(X, test, kernel.columns(X, rows))
+        outputs = fit_exact(kernel, samples, settings, gram).outputs(block)
+        scores.append(class_scores(outputs, present, settings.pairwise))
+    return np.array(scores)
 
 
 def _calibrated_scores(

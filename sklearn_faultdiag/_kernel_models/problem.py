@@ -68,7 +68,11 @@ class Samples(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """An estimator's checked parameters; ``pairwise`` is ``multi_class="ovo"``."""
+    """An estimator's checked parameters.
+
+    ``pairwise`` is ``multi_class="ovo"``. ``has_svc_kernel`` says that ``gamma`` was
+    set alone, and gives SVC's Gaussian.
+    """
 
     C: float
     fit_intercept: bool
@@ -76,6 +80,7 @@ class Settings(NamedTuple):
     pairwise: bool
     n_centers: int | None
     random_state: Any
+    has_svc_kernel: bool
 
 
 class LowRankSums(NamedTuple):

@@ -171,7 +171,7 @@ class WaveletKELMRegressor(RegressorMixin, KernelEstimator):
             model = self._model
         else:
             if not is_first:
-                batch = self._kept_rows.followed_by(batch, self._model)
+                batch = self._kept_rows.followed_by(batch, self._model, settings)
             if np.count_nonzero(batch.weights) <= MAX_KEPT_ROWS:
                 return self._fit(batch.without_zero_weights(), settings)
             kernel = kernel_for(self, batch.X, batch.weights)

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
 from .._core.validation import FloatArray, Indices
-from .calibration import fit_inverse_temperature
+from .calibration import fit_softmax
 from .labels import as_decision
 
 
@@ -68,7 +68,7 @@ def apply_scorer(
     y, results = classes[labels], []
     for scores in held:
         given = _GivenScores(
-            classes, cache(partial(fit_inverse_temperature, scores, labels, weights))
+            classes, cache(partial(fit_softmax, scores, labels, weights))
         )
         results.append(
             [score_estimator(scorer, given, scores[p], y[p], weights[p]) for p in parts]
@@ -79,14 +79,14 @@ def apply_scorer(
 class _GivenScores(ClassifierMixin, BaseEstimator):
     """The classifier that a scorer sees: its input rows are already class scores.
 
-    ``inverse_temperature`` is called only if the scorer asks for probabilities.
+    ``calibrate`` is called only if the scorer asks for probabilities.
     """
 
     def __init__(
-        self, classes: NDArray[Any], inverse_temperature: Callable[[], float]
+        self, classes: NDArray[Any], calibrate: Callable[[], tuple[float, FloatArray]]
     ) -> None:
         self.classes = self.classes_ = classes
-        self.inverse_temperature = inverse_temperature
+        self.calibrate = calibrate
 
     def fit(self, X: FloatArray, y: Any) -> Self:
         return self
@@ -98,4 +98,5 @@ class _GivenScores(ClassifierMixin, BaseEstimator):
         return self.classes[X.argmax(axis=1)]
 
     def predict_proba(self, X: FloatArray) -> FloatArray:
-        return softmax(self.inverse_temperature() * X, axis=1)
+        factor, offsets = self.calibrate()
+        return softmax(factor * X + offsets, axis=1)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.model_selection import LeaveOneOut
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -36,7 +37,8 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
         Values of ``gamma``, or how many to space evenly on a log scale from 1/16 to 4
         times that of "scale".
     a_values : array-like, default=("auto",)
-        Values of ``a``, each tried with every ``gamma``.
+        Values of ``a``, each tried with every ``gamma``. "auto" leaves ``gamma`` set
+        alone, which gives a Gaussian kernel unless it is "scale".
     cv : int, splitter or iterable of splits, optional
         By default leave one row out or, given ``groups``, one group. Where each
         split costs a fit (a solver that is not exact, the "sigmoid" kernel, an infinite
@@ -44,7 +46,7 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
         means stratified folds, which keep ``groups`` whole.
     scoring : str or callable, optional
         A scikit-learn scorer; by default accuracy. Scorers of probabilities get one
-        temperature for all splits, unless ``cv`` is given and ``probability`` is on.
+        calibration for all splits, unless ``cv`` is given and ``probability`` is on.
     kernel : str or callable, default="wavelet"
         As in `WaveletKELMClassifier`, like all that follow.
     fit_intercept : bool, default=True
@@ -56,7 +58,9 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
     multi_class : {"ovo", "ovr"}, default="ovo"
         A model for each pair of classes, or one-hot targets.
     solver : {"auto", "exact", "active_set", "nystroem"}, default="auto"
-        The solver. "exact" keeps exact leave-one-out at any size that fits in memory.
+        The solver. If ``cv`` is None, "auto" means "exact" at every C on up to 2,048
+        rows with at most 600 in any two classes (or 6,000 with 256), for
+        ``best_estimator_`` too. "exact" keeps leave-one-out at any size that fits.
     n_centers : int, optional
         The most centres in a low-rank model.
     class_weight : dict or "balanced", optional
@@ -189,6 +193,8 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
         search = Search(
             classifier, settings, features, classes, labels, weights, scorer
         )
+        if self.cv is None or isinstance(self.cv, LeaveOneOut):
+            search = search.with_exact_solver()
         Cs, widths = self._grid(
             kernel_for(classifier, features, search.samples().weights).gamma
         )
@@ -204,9 +210,8 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
         self.best_params_ = candidates[self.best_index_]
         self.best_score_ = float(results["mean_test_score"][self.best_index_])
 
-        best = (
-            clone(classifier).set_params(**self.best_params_).fit(X, y, sample_weight)
-        )
+        best = clone(search.classifier).set_params(**self.best_params_)
+        best.fit(X, y, sample_weight)
         self.best_estimator_, self.classes_ = best, best.classes_
         self.C_, self.gamma_, self.a_ = best.C, best.gamma_, best.a_
         for name in "n_features_in_", "feature_names_in_":

@@ -1,7 +1,8 @@
 """Learning batch by batch, in memory that does not grow with the stream.
 
-A short stream keeps its rows (`KeptRows`), and each batch fits them all again. A long
-one keeps only their sums over some centres (`LowRankSums`), to which batches are added.
+A stream keeps its rows (`KeptRows`), and each batch fits them all again. When they
+become too many, a pairwise model keeps those that matter most. Any other keeps only
+their sums over some centres (`LowRankSums`), to which later batches are added.
 """
 
 from typing import Any, NamedTuple
@@ -17,6 +18,8 @@ from .problem import LowRankSums, Samples, Settings, Solution, make_generator
 from .solvers import nystroem
 
 MAX_KEPT_ROWS = 2048
+# The active set refits so many in seconds at most, as it skips the easy ones.
+MAX_STREAM_ROWS = 16_000
 
 
 class KeptRows(NamedTuple):
@@ -30,19 +33,53 @@ class KeptRows(NamedTuple):
     weights: FloatArray
     indices: Indices
 
-    def followed_by(self, batch: Samples, model: KernelModel) -> Samples:
-        """Give these rows followed by a batch."""
+    def followed_by(
+        self, batch: Samples, model: KernelModel, settings: Settings
+    ) -> Samples:
+        """Give these rows, thinned if they are too many to refit, and then a batch."""
+        X = _stack_rows(model.support_vectors, self.other_rows)
+        old = Samples(X, self.y, self.weights, self.indices, batch.n_classes)
+        if stays_pairwise(settings) and len(old.y) > MAX_STREAM_ROWS:
+            old = _thin(old, model, make_generator(settings.random_state))
         return Samples(
-            _stack_rows(model.support_vectors, self.other_rows, batch.X),
-            np.concatenate([self.y, batch.y]),
-            np.concatenate([self.weights, batch.weights]),
-            np.concatenate([self.indices, batch.indices]),
+            _stack_rows(old.X, batch.X),
+            np.concatenate([old.y, batch.y]),
+            np.concatenate([old.weights, batch.weights]),
+            np.concatenate([old.indices, batch.indices]),
             batch.n_classes,
         )
 
 
+def stays_pairwise(settings: Settings) -> bool:
+    """Say whether a long stream keeps rows for the active set, rather than sums."""
+    is_active_set = settings.pairwise and settings.solver in ("auto", "active_set")
+    return is_active_set and settings.n_centers is None
+
+
+def _thin(samples: Samples, model: KernelModel, rng: np.random.Generator) -> Samples:
+    """Draw `MAX_STREAM_ROWS` rows by their pull on the model, and reweight them.
+
+    This is priority sampling: a row's weight is divided by its chance of being drawn,
+    so on average the loss of any model stays the same.
+    """
+    labels, weights, n = samples.labels, samples.weights, len(samples.y)
+    scores = model.evaluate(samples.X, model.columns(), model.class_scores)
+    # Rows beyond the margin keep some chance, as a later class may come near them.
+    pull = weights * np.clip(1.2 - scores[np.arange(n), labels], 0.05, 2)
+    pull /= np.sqrt(np.bincount(labels, pull))[labels]  # Spares the rare classes.
+    # The seed is the same for every batch, but the draws must not be.
+    rng = np.random.default_rng([rng.integers(2**32), samples.indices.max()])
+    priority = pull / (1 - rng.random(n))
+    order = np.argsort(-priority)
+    weights = weights * np.maximum(priority[order[MAX_STREAM_ROWS]] / pull, 1)
+    return samples._replace(weights=weights).take(np.sort(order[:MAX_STREAM_ROWS]))
+
+
 def keep_rows(
-    model: KernelModel, samples: Samples, settings: Settings
+    model: KernelModel,
+    samples: Samples,
+    settings: Settings,
+    n_others: int = MAX_KEPT_ROWS,
 ) -> tuple[KernelModel, KeptRows | None]:
     """Prepare a model of ``samples`` for later batches: keep its sums, or else rows.
 
@@ -55,11 +92,11 @@ def keep_rows(
     if sums is not None or model.kernel.name == "precomputed":
         return model, None
     others = np.setdiff1d(np.flatnonzero(weights), support, assume_unique=True)
-    if len(others) > MAX_KEPT_ROWS:
+    if len(others) > n_others:
         # Keep a sample of them, which carries each class's whole weight.
         totals = np.bincount(labels[others], weights[others])
         rng = make_generator(settings.random_state)
-        others = nystroem.sample_rows(labels, others, MAX_KEPT_ROWS, rng)
+        others = nystroem.sample_rows(labels, others, n_others, rng)
         own, weights = labels[others], weights.copy()
         weights[others] *= totals[own] / np.bincount(own, weights[others])[own]
     kept = np.concatenate([support, others])

@@ -17,7 +17,13 @@ from .._core.validation import (
     check_option,
     check_real,
 )
-from ..kernels._kernel import KERNELS, Kernel, check_widths, make_kernel
+from ..kernels._kernel import (
+    KERNELS,
+    Kernel,
+    check_widths,
+    make_kernel,
+    sets_gamma_alone,
+)
 from .problem import Settings
 
 
@@ -47,7 +53,13 @@ def check_settings(
         pairwise,
         estimator.n_centers,
         estimator.random_state,
+        has_svc_kernel(estimator.kernel, estimator.gamma, estimator.a),
     )
+
+
+def has_svc_kernel(kernel: Any, gamma: float | str, a: float | str) -> bool:
+    """Say whether parameters ask for SVC's Gaussian, at a width of the user's."""
+    return kernel in ("wavelet", "rbf") and sets_gamma_alone(gamma, a)
 
 
 def has_named_kernel(estimator: Any) -> bool:
@@ -73,6 +85,7 @@ def kernel_for(estimator: Any, X: Any, weights: FloatArray, **widths: Any) -> Ke
         degree=estimator.degree,
         coef0=estimator.coef0,
         fit_intercept=getattr(estimator, "fit_intercept", True),
+        C=getattr(estimator, "C", None),
     )
 
 

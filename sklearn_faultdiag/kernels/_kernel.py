@@ -11,7 +11,7 @@ from sklearn.utils.extmath import safe_sparse_dot
 
 from .._core.threads import blocks
 from .._core.validation import FloatArray, Indices, check_option, check_real
-from ._sparse import pack_sparse, sparse_kernel_matrix
+from ._sparse import pack_sparse, pack_sparse_columns, sparse_kernel_matrix
 from ._tiles import kernel_matrix, pack
 
 KERNELS_WITH_GAMMA = ("wavelet", "rbf", "poly", "sigmoid")
@@ -28,7 +28,8 @@ class Kernel(NamedTuple):
 
     Its methods take all of X (dense, CSR, or kernel values if precomputed)
     and the ``rows`` wanted. ``origin`` is subtracted from dense rows, for accuracy;
-    where it is None, rows are kept sparse.
+    where it is None, rows are kept sparse. ``column_weights``, if any, multiply the
+    terms of the linear kernel: see `_limit_columns`.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Kernel(NamedTuple):
     degree: int = 3
     coef0: float = 0.0
     origin: FloatArray | None = None
+    column_weights: FloatArray | None = None
 
     @property
     def is_stationary(self) -> bool:
@@ -54,9 +56,12 @@ class Kernel(NamedTuple):
             return rows
         Y = self.convert(X[rows])
         if not self.is_stationary:
-            return Y.T.tocsr() if self.origin is None else (Y - self.origin).T
+            Y = Y if self.origin is None else Y - self.origin
+            if self.column_weights is not None:
+                Y = Y * self.column_weights
+            return Y.T.tocsr() if self.origin is None else Y.T
         if self.origin is None:
-            return pack_sparse(Y, *self._rates(), by_feature=True)
+            return pack_sparse_columns(Y, *self._rates(), dtype)
         decay, frequency = self._rates()
         if np.dtype(dtype) == np.float32:
             distance = np.abs(Y - self.origin).max(initial=0) * math.sqrt(decay)
@@ -73,7 +78,7 @@ class Kernel(NamedTuple):
         if not self.is_stationary:
             return self._of_products(X, columns)
         if self.origin is None:
-            entries = pack_sparse(X, *self._rates(), by_feature=False)
+            entries = pack_sparse(X, *self._rates(), columns.values.dtype)
             return sparse_kernel_matrix(entries, columns)
         return self._of_panels(X, columns, symmetric=False)
 
@@ -82,7 +87,10 @@ class Kernel(NamedTuple):
     ) -> NDArray[Any]:
         """Compute the kernel among rows, as a new C-ordered array."""
         columns = self.columns(X, rows, dtype)
-        if self.is_stationary and self.origin is not None and columns[0].dtype == dtype:
+        if self.is_stationary and self.origin is None:
+            if columns.values.dtype == dtype:
+                return sparse_kernel_matrix(columns, columns)
+        elif self.is_stationary and columns[0].dtype == dtype:
             return self._of_panels(self.convert(X[rows]), columns, symmetric=True)
         gram = np.empty((len(rows), len(rows)), dtype)
         for part in blocks(len(rows), 512):
@@ -147,11 +155,17 @@ def make_kernel(
     degree: int = 3,
     coef0: float = 0.0,
     fit_intercept: bool = True,
+    C: float | None = None,
 ) -> Kernel:
-    """Settle a kernel's widths on weighted training rows."""
+    """Settle a kernel's widths on weighted training rows, for a model with this C."""
     if name == "precomputed":
         return Kernel(name)
-    mean, variance = mean_and_total_variance(X, weights)
+    mean, variances = mean_and_variances(X, weights)
+    variance = float(variances.sum())
+    if name == "wavelet" and sets_gamma_alone(gamma, a):
+        # A gamma chosen for SVC is often narrow. The wavelet of equal curvature would
+        # then give a row's neighbours values of random sign.
+        name = "rbf"
     is_wavelet = name == "wavelet"
     if is_wavelet and gamma == "scale" and not isinstance(a, str):
         gamma = _CURVATURE / (2 * float(a) ** 2)
@@ -163,20 +177,47 @@ def make_kernel(
     if isinstance(a, str) or not is_wavelet:
         a = math.sqrt(_CURVATURE / (2 * gamma)) if gamma else math.inf
     kernel = Kernel(name, gamma, float(a), int(degree), float(coef0))
-    if sparse.issparse(X) and X.shape[1] > 64 and X.nnz < 0.05 * math.prod(X.shape):
-        return kernel
-    # An intercept absorbs the shift of a linear model; poly and sigmoid would change.
-    may_shift = kernel.is_stationary or (name == "linear" and fit_intercept)
-    return kernel._replace(origin=mean if may_shift else np.zeros_like(mean))
+    if not (
+        sparse.issparse(X) and X.shape[1] > 64 and X.nnz < 0.05 * math.prod(X.shape)
+    ):
+        # An intercept absorbs a linear model's shift; poly and sigmoid would change.
+        may_shift = kernel.is_stationary or (name == "linear" and fit_intercept)
+        kernel = kernel._replace(origin=mean if may_shift else np.zeros_like(mean))
+    if name == "linear" and C is not None:
+        squares = (
+            variances + (mean - (0 if kernel.origin is None else kernel.origin)) ** 2
+        )
+        return kernel._replace(
+            column_weights=_limit_columns(squares, C * weights.sum())
+        )
+    return kernel
 
 
-def mean_and_total_variance(X: Any, weights: FloatArray) -> tuple[FloatArray, float]:
-    """Give the weighted mean of the rows, and the sum of the columns' variances."""
+def sets_gamma_alone(gamma: float | str, a: float | str) -> bool:
+    """Say whether the widths are given as a script for SVC gives them."""
+    return gamma != "scale" and a == "auto"
+
+
+def _limit_columns(mean_squares: FloatArray, total_C: float) -> FloatArray | None:
+    """Weigh down columns so large that the others would be lost in their rounding.
+
+    The coefficient of such a column is so small that it is not penalised in effect.
+    That still holds at the limit, so the model is the same to about 1 part in 1e8.
+    """
+    smallest = mean_squares[mean_squares > 0].min(initial=np.inf)
+    limit = 1e8 * max(smallest, 1 / max(total_C, 1e-100))
+    if mean_squares.max() <= limit:
+        return None
+    return limit / np.maximum(mean_squares, limit)
+
+
+def mean_and_variances(X: Any, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Give the weighted mean and variance of each column."""
     shares = weights / weights.sum()
     with np.errstate(over="ignore", invalid="ignore"):
         if sparse.issparse(X):
             mean = X.T @ shares
-            square = (X.multiply(X).T @ shares).sum()
+            square = X.multiply(X).T @ shares
             start = 0.0
         else:
             # Measured from one of the rows, an offset cannot swamp the spread.
@@ -184,14 +225,15 @@ def mean_and_total_variance(X: Any, weights: FloatArray) -> tuple[FloatArray, fl
             for part in blocks(len(X), 4096):
                 offsets = X[part] - start
                 mean += np.einsum("i,ij->j", shares[part], offsets)
-                square += shares[part] @ np.einsum("ij,ij->i", offsets, offsets)
-        variance = float(square - mean @ mean)
-    if not math.isfinite(variance):
+                square += np.einsum("i,ij->j", shares[part], offsets * offsets)
+        variances = square - mean * mean
+        is_finite = math.isfinite(variances.sum())
+    if not is_finite:
         raise ValueError(
             f"X holds values as large as {abs(X).max():g}, whose squares overflow. "
             "Rescale the features."
         )
-    return start + mean, variance
+    return start + mean, variances
 
 
 def check_widths(gamma: Any, a: Any) -> None:

@@ -237,7 +237,7 @@ def test_the_top_probability_follows_scores_that_differ_in_the_last_digits():
     assert_array_equal(model.predict_log_proba(X).argmax(axis=1), predicted)
 
 
-@pytest.mark.parametrize(("n_rows", "n_classes"), [(600, 2), (2048, 10)])
+@pytest.mark.parametrize(("n_rows", "n_classes"), [(600, 2), (1600, 10)])
 def test_the_row_that_changes_the_solver_changes_few_predictions(n_rows, n_classes):
     X, y = make_data(n_rows + 1000, n_classes, class_sep=2)
     below, above = (

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearn_faultdiag.kernels import wavelet_kernel
-from sklearn_faultdiag.kernels._kernel import make_kernel
+from sklearn_faultdiag.kernels._kernel import Kernel, make_kernel
 
 from . import naive
 
@@ -114,3 +114,21 @@ def test_float32_is_not_used_where_it_would_merge_rows():
     X[20:] += 1e8
     kernel = make_kernel("rbf", X, np.ones(40), gamma=0.3, a="auto")
     assert_allclose(kernel.gram(X, np.arange(20), np.float32), expected, atol=1e-6)
+
+
+@given(
+    st.integers(1, 300),
+    st.sampled_from([0.1, 1, 30]),
+    st.sampled_from([(0.01, 0.0), (0.7, 0.1), (5, 2.0), (7 / (2 * np.pi), 0.0)]),
+    st.sampled_from([(np.float64, 1e-9), (np.float32, 1e-4)]),
+)
+def test_sparse_rows_of_any_length_equal_the_formula(n, scale, widths, precision):
+    rng, (a, gamma), (dtype, atol) = np.random.default_rng(n), widths, precision
+    X = scale * rng.integers(1, 4, (n + 2, 70)) * (rng.random((n + 2, 70)) < 0.03)
+    X[:2] = scale  # Long and equal: their cosines underflow, but not their kernel.
+    kernel = Kernel("wavelet", gamma, a)
+    table, rows = sparse.csr_array(X), np.arange(n + 2)
+    expected = naive.wavelet(X, X, a, gamma)
+    assert_allclose(kernel.gram(table, rows, dtype), expected, atol=atol)
+    columns = kernel.columns(table, rows[1:], dtype)
+    assert_allclose(kernel.block(table, rows, columns), expected[:, 1:], atol=atol)

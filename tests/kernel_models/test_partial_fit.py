@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from sklearn_faultdiag import WaveletKELMClassifier, WaveletKELMRegressor
+from sklearn_faultdiag._kernel_models import streaming
 
 from .naive import make_data
 
@@ -106,3 +107,33 @@ def test_mistakes_are_refused_and_leave_the_model_whole():
         model.set_params(class_weight="balanced").partial_fit(X[:2], [0, 1])
     assert_array_equal(model.decision_function(X[:9]), before)
     assert not hasattr(WaveletKELMClassifier(kernel="precomputed"), "partial_fit")
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_stream_past_the_exact_solver_is_as_good_as_fit(is_sorted):
+    rows = np.argsort(y[:4000], kind="stable") if is_sorted else np.arange(4000)
+    model = stream(WaveletKELMClassifier(), rows, 1000)
+    at_once = WaveletKELMClassifier().fit(X[:4000], y[:4000])
+    assert model.gamma_ == pytest.approx(at_once.gamma_)
+    assert model.score(X[TEST], at_once.predict(X[TEST])) > 0.99
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_thinned_stream_stays_accurate_in_constant_memory(is_sorted, monkeypatch):
+    monkeypatch.setattr(streaming, "MAX_STREAM_ROWS", 3000)
+    rows = np.argsort(y[:9000], kind="stable") if is_sorted else np.arange(9000)
+    model = stream(WaveletKELMClassifier(), rows, 1000)
+    assert len(model._kept_rows.y) == 4000
+    assert model._kept_rows.weights.sum() == pytest.approx(9000, rel=0.15)
+    assert_array_equal(model.support_vectors_, X[rows[model.support_]])
+    at_once = WaveletKELMClassifier().fit(X[:9000], y[:9000])
+    assert model.score(X[TEST], y[TEST]) > at_once.score(X[TEST], y[TEST]) - 0.01
+
+
+def test_thinning_spares_a_rare_class(monkeypatch):
+    monkeypatch.setattr(streaming, "MAX_STREAM_ROWS", 1000)
+    model = WaveletKELMClassifier()
+    model.partial_fit(X[:5] / 10 + 4, [3] * 5, classes=range(4))
+    for rows in np.split(np.arange(8000), 8):
+        model.partial_fit(X[rows], y[rows])
+    assert (model.predict(X[5:50] / 10 + 4) == 3).all()

@@ -50,7 +50,7 @@ def test_read_only_maps_give_the_same_outputs(model, is_sparse, tmp_path):
     model = clone(model).fit(table, y)
     joblib.dump(model, tmp_path / "model")
     loaded = joblib.load(tmp_path / "model", mmap_mode="r")
-    assert not loaded.dual_coef_.flags.writeable
+    assert not loaded._model.solution.coef.flags.writeable
     assert_array_equal(outputs(loaded, table), outputs(model, table))
     if hasattr(model, "partial_fit"):
         assert_array_equal(
@@ -95,6 +95,13 @@ def test_format_1_estimators_keep_their_outputs_and_learn_on(saved_again, tmp_pa
         assert_allclose(outputs(model, kept["X"]), before, atol=1e-5, err_msg=name)
         if after is not None:
             model.partial_fit(kept["X"], kept["y"])
+            found = outputs(model, kept["X"])
+            if hasattr(model, "predict_proba"):
+                # Calibration is fitted again, with offsets. The file's probabilities
+                # had none, so they give the scores, but for one factor.
+                scores = model.decision_function(kept["X"])
+                found, after = scores[:, 0] - scores[:, 2], after[:, 0] / after[:, 2]
+                found, after = (v / np.linalg.norm(v) for v in (found, np.log(after)))
             # The active set is solved only to a tolerance.
             atol = 0.05 if name == "active_set" else 1e-5
-            assert_allclose(outputs(model, kept["X"]), after, atol=atol, err_msg=name)
+            assert_allclose(found, after, atol=atol, err_msg=name)

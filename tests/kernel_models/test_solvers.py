@@ -20,7 +20,7 @@ from sklearn_faultdiag import (
     WaveletKELMClassifier,
     WaveletKELMRegressor,
 )
-from sklearn_faultdiag._kernel_models.calibration import fit_inverse_temperature
+from sklearn_faultdiag._kernel_models.calibration import fit_softmax
 from sklearn_faultdiag._kernel_models.solvers import active_set, cholesky, exact
 from sklearn_faultdiag.kernels import wavelet_kernel
 
@@ -86,7 +86,7 @@ def test_the_temperature_that_drew_the_labels_is_found(factor):
     rng = np.random.default_rng(0)
     scores, weights = rng.normal(size=(20_000, 4)), rng.uniform(0.5, 2, 20_000)
     labels = rng.multinomial(1, softmax(factor * scores, axis=1)).argmax(axis=1)
-    found = fit_inverse_temperature(scores, labels, weights)
+    found, _ = fit_softmax(scores, labels, weights)
     assert found == pytest.approx(factor, rel=0.05)
 
 
@@ -282,3 +282,52 @@ def test_a_large_c_keeps_rows_far_from_the_margin_right(kernel, C):
     X, y = make_moons(3000, noise=0.15, random_state=1)
     model = WaveletKELMClassifier(C=C, kernel=kernel, coef0=1, n_centers=300)
     assert model.fit(X[:2000], y[:2000]).score(X[2000:], y[2000:]) > 0.97
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("class_sep", [0.5, 4])
+def test_pairs_solved_together_minimise_the_squared_hinge(
+    intercept, class_sep, monkeypatch
+):
+    monkeypatch.delattr(active_set, "_fit_pair")
+    X, y = naive.make_data(900, 3, class_sep=class_sep, flip_y=0)
+    model = WaveletKELMClassifier(
+        3, fit_intercept=intercept, solver="active_set", decision_function_shape="ovo"
+    )
+    margins = model.fit(X, y).decision_function(X)
+    for column, pair in enumerate(itertools.combinations(range(3), 2)):
+        rows = np.isin(y, pair)
+        K, signs = wavelet_kernel(X[rows], a=model.a_), 2.0 * (y[rows] == pair[0]) - 1
+        expected = naive.squared_hinge(K, signs, 3, intercept)
+        assert np.abs(margins[rows, column] - expected).mean() < 0.03
+
+
+def test_ill_conditioned_pairs_are_solved_apart():
+    X, y = make_moons(2500, noise=0.25, random_state=0)
+    y[X[:, 0] > 1.7] = 2
+    model = WaveletKELMClassifier(C=1e7).fit(X[:1500], y[:1500])
+    assert model.score(X[1500:], y[1500:]) > 0.9
+
+
+def test_few_features_need_few_centres_and_a_remote_fault_keeps_its_own():
+    X, y = make_moons(16_000, noise=0.6, random_state=0)
+    faults = 9 * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]).repeat(3, axis=0)
+    X[:12], y[:12] = faults, np.repeat([0, 1, 1, 0], 3)
+    model = WaveletKELMClassifier().fit(X[:14_000], y[:14_000])
+    assert len(model.support_) < 200
+    assert_array_equal(model.predict(faults), y[:12])
+    peer = SVC().fit(X[:2000], y[:2000])
+    X, y = X[14_000:], y[14_000:]
+    assert model.score(X, y) > peer.score(X, y) - 0.01
+
+
+@pytest.mark.parametrize("n_rows", [700, 1000, 3000])
+@pytest.mark.parametrize("C", [0.1, 1, 10])
+def test_a_pair_whose_rows_are_mostly_active_skips_the_samples(n_rows, C):
+    X, y = naive.make_data(n_rows, 2, n_features=30, class_sep=0.6)
+    model = WaveletKELMClassifier(C).fit(X, y)
+    # At the minimum each coefficient is C times its row's distance inside the margin.
+    signs, coef = 2 * y - 1, np.zeros(n_rows)
+    coef[model.support_] = model.dual_coef_[0]
+    shortfalls = np.maximum(1 - signs * model.decision_function(X), 0)
+    assert np.abs(signs * coef / C - shortfalls).mean() < 0.02

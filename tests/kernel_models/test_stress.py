@@ -101,7 +101,8 @@ def check_classifier(model, X, y, weights):
     if hasattr(model, "predict_proba"):
         proba = model.predict_proba(X)
         assert np.allclose(proba.sum(axis=1), 1)
-        assert_array_equal(proba.argmax(axis=1), winners)
+        if model.class_weight is None:
+            assert_array_equal(proba.argmax(axis=1), winners)
 
 
 @given(problems(), st.builds(WaveletKELMClassifier, C=C, **KERNEL, **WIDTHS, **CLASSES))

@@ -21,8 +21,11 @@ PAIRWISE_ONLY = ("active_set",)
 
 # Where one model on all rows costs about as much as its low-rank approximation.
 MAX_EXACT_ROWS = 6000
-# Rows in all, and in the two largest classes. Past both the active set is faster.
-_EXACT_PAIRWISE_LIMITS = (2048, 600), (MAX_EXACT_ROWS, 256)
+# Rows in all, and in the two largest classes. Past either the active set is faster.
+_EXACT_PAIRWISE_LIMITS = 1600, 600
+# Beyond it least squares bends to put even the easy rows on their targets, and a C that
+# suited SVC loses accuracy.
+_MAX_EXACT_SVC_C = 100
 
 
 def solve(kernel: Kernel, samples: Samples, settings: Settings) -> KernelModel:
@@ -32,14 +35,18 @@ def solve(kernel: Kernel, samples: Samples, settings: Settings) -> KernelModel:
 
 
 def choose_solver(samples: Samples, settings: Settings) -> str:
-    """Give the name of the solver, settling "auto" by the number of rows."""
+    """Give the name of the solver, settling "auto"."""
     if settings.solver != "auto":
         return settings.solver
-    class_sizes = np.bincount(samples.labels[samples.weights > 0])
-    n_rows, largest_pair = class_sizes.sum(), np.sort(class_sizes)[-2:].sum()
     if not settings.pairwise:
-        return "exact" if n_rows <= MAX_EXACT_ROWS else "nystroem"
-    is_small = any(
-        n_rows <= rows and largest_pair <= pair for rows, pair in _EXACT_PAIRWISE_LIMITS
-    )
-    return "exact" if is_small else "active_set"
+        is_small = np.count_nonzero(samples.weights) <= MAX_EXACT_ROWS
+        return "exact" if is_small else "nystroem"
+    if settings.has_svc_kernel and settings.C > _MAX_EXACT_SVC_C:
+        return "active_set"
+    return "exact" if is_within(samples, *_EXACT_PAIRWISE_LIMITS) else "active_set"
+
+
+def is_within(samples: Samples, max_rows: int, max_pair: int) -> bool:
+    """Compare the rows of positive weight, in all and in any two classes, to limits."""
+    sizes = np.bincount(samples.labels[samples.weights > 0])
+    return sizes.sum() <= max_rows and np.sort(sizes)[-2:].sum() <= max_pair

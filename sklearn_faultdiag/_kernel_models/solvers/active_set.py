@@ -9,8 +9,8 @@ on up to all rows. If too many are active to hold their kernel matrix, some beco
 centres, and Newton's method minimises the same loss over those.
 """
 
-import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +21,10 @@ from ..pairs import class_pairs, pair_members, put_pair
 from ..problem import Samples, Settings, Solution, make_generator, pairwise_solution
 from .exact import ridge_of
 from .margins import Pair, max_change, precision_for
-from .newton import fit_on_centers
+from .newton import fit_on_centers, spanning_centers
 from .nystroem import check_moment_memory
-from .smo import solve_working_set
+from .shared_rows import fit_pairs_together
+from .smo import TOLERANCE, solve_working_set
 
 # The kernel matrix of so many rows takes 1 GB in float32. With more than two classes
 # several pairs are solved at once, and each gets less.
@@ -33,8 +34,10 @@ MAX_WORKING_ROWS = 16_000
 _MAX_QUADRATIC_ROWS = 24_000
 _FIRST_SAMPLE = 320
 _GROWTH = 3
-_TOLERANCE = 0.02
 _MAX_ROUNDS = 12
+# Before a kernel matrix of this many rows, it pays to see whether few centres will do.
+_MANY_ACTIVE_ROWS = 5500
+_MIN_CANDIDATES = 1000
 
 
 def fit_active_set(kernel: Kernel, samples: Samples, settings: Settings) -> Solution:
@@ -64,22 +67,36 @@ def fit_active_set(kernel: Kernel, samples: Samples, settings: Settings) -> Solu
         put_pair(coef, starts, *classes, values)
         return intercept, n_rounds
 
+    pairs = class_pairs(n_classes)
+    intercept, n_iter = np.full(len(pairs), np.nan), np.zeros(len(pairs), np.intp)
+    can_share = np.count_nonzero(sizes) > 2 and len(rows) <= capacity // 2
+    if can_share and not _is_low_rank(kernel, X, n_centers):
+        ridge = ridge_of(C, weights[rows])
+        intercept, n_iter = fit_pairs_together(
+            kernel, X, rows, starts, ridge, fit_intercept, coef
+        )
+    left = np.flatnonzero(np.isnan(intercept))
     # Small pairs spend their time in Python, where threads only wait for each other.
     operations = 20.0 * (2 * len(rows) / n_classes) ** 2
-    intercept, n_iter = np.transpose(
-        thread_map(fit_pair, class_pairs(n_classes), operations=operations)
-    )
+    fitted = thread_map(fit_pair, [pairs[i] for i in left], operations=operations)
+    intercept[left], n_iter[left] = np.reshape(fitted, (-1, 2)).T
     used = np.count_nonzero(coef, axis=0) > 0
     used[0] |= not used.any()  # Keep one row even if only one class has any weight.
     solution = pairwise_solution(
         rows[used],
         np.ascontiguousarray(coef[:, used]),
-        intercept.copy(),
+        intercept,
         np.searchsorted(np.flatnonzero(used), starts),
     )
     return solution._replace(
         n_iter=n_iter.astype(np.int32), precision=precision_for(kernel, coef)
     )
+
+
+def _is_low_rank(kernel: Kernel, X: Any, n_centers: int) -> bool:
+    """Say whether few centres are known to span the kernel."""
+    is_narrow = kernel.name == "linear" and X.shape[1] < n_centers / 8
+    return is_narrow or kernel.name == "sigmoid"
 
 
 def _fit_pair(
@@ -95,16 +112,16 @@ def _fit_pair(
     sizes += [n] * _MAX_ROUNDS
     coef, intercept, margins = np.zeros(n), 0.0, np.zeros(n)
     ridge, working = ridge_of(pair.C, pair.weights), np.arange(sizes[0])
-    is_low_rank = pair.kernel.name == "linear" and pair.X.shape[1] < n_centers / 8
+    is_low_rank = _is_low_rank(pair.kernel, pair.X, n_centers)
     if pair.kernel.name == "sigmoid":
         # The kernel is indefinite, and its positive part has about this low a rank.
         return fit_on_centers(
             pair, coef, intercept, min(n_centers, 100 + 2 * pair.X.shape[1])
         )
 
-    n_rounds = 0
-    for size, next_size in itertools.pairwise(sizes):
-        n_rounds += 1
+    size, may_span = sizes[0], pair.kernel.is_stationary
+    for n_rounds in range(1, len(sizes)):
+        next_size = n if size == n else sizes[n_rounds]
         solution = solve_working_set(
             pair.kernel,
             pair.X,
@@ -113,7 +130,7 @@ def _fit_pair(
             ridge[working],
             coef[working],
             pair.fit_intercept,
-            _TOLERANCE if size == n else 4 * _TOLERANCE,
+            TOLERANCE if size == n else 4 * TOLERANCE,
             # Starting again with Newton's method would cost about this much.
             extra_work=20.0 * min(size, 5000) ** 2,
         )
@@ -127,6 +144,15 @@ def _fit_pair(
         # Many more active rows than dimensions make working sets converge slowly.
         if will_overflow or (is_low_rank and n_active > 2 * pair.X.shape[1] + 10):
             return fit_on_centers(pair, coef, intercept, n_centers)
+        will_be_large = size < n and n_active * n / size > _MANY_ACTIVE_ROWS
+        if may_span and will_be_large and n_active > _MIN_CANDIDATES:
+            may_span, centers = False, spanning_centers(pair, np.flatnonzero(coef))
+            if centers is not None and len(centers) <= n_centers:
+                return fit_on_centers(pair, coef, intercept, n_centers, centers)
+        if size < n <= capacity // 4 and n_active > 0.75 * size:
+            # Nearly every row is active, so further samples would save nothing.
+            size, working = n, np.arange(n)
+            continue
 
         # Rows well beyond the margin are not looked at until the model may have moved
         # far enough to reach them.
@@ -136,7 +162,7 @@ def _fit_pair(
         others = np.flatnonzero(outside & (margins[:next_size] < 1.1))
         margins[others] = pair.margins(coef, intercept, others)
         # Rows barely inside the margin would get coefficients too small to matter.
-        shortfall = np.maximum(1 - 2 * _TOLERANCE - margins[others], 0)
+        shortfall = np.maximum(1 - 2 * TOLERANCE - margins[others], 0)
         missed_loss = pair.weights[others] @ shortfall**2
         # Stop when the rows left out would add under 1% to the objective, which at the
         # optimum is sum |coef| / C.
@@ -153,4 +179,5 @@ def _fit_pair(
             return fit_on_centers(pair, coef, intercept, n_centers)
         n_working = min(n_working, capacity)
         working = np.sort(np.argpartition(priority, n_working - 1)[:n_working])
+        size = next_size
     return coef, intercept, n_rounds

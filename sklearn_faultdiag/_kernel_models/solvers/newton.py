@@ -8,32 +8,59 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..._core.threads import blocks
 from ..._core.validation import FloatArray, Indices
 from .margins import Pair, max_change
-from .nystroem import choose_centers, solve_moments, sum_moments
+from .nystroem import choose_centers, independent_rows, solve_moments, sum_moments
 
 PairSolution = tuple[FloatArray, float, int]
 
 _MAX_STEPS = 50
 _FAR_SAMPLE_ROWS = 1000
+_MAX_KEPT_VALUES = 2**22
+_FEW = 300
+_MAX_CANDIDATES = 1500
+_UNEXPLAINED = 0.005
+# The kernel between rows that count as neighbours.
+_NEAR = 0.5
 
 
 class _Basis(NamedTuple):
-    """Centres, as members of a pair; ``whitener`` is None unless it is needed."""
+    """Centres, as members of a pair; ``whitener`` is None unless it is needed.
+
+    ``values`` is their kernel with every member, or None if that is too large to keep.
+    """
 
     centers: Indices
     columns: Any
     gram: FloatArray
     whitener: FloatArray | None
+    values: FloatArray | None
 
 
 def fit_on_centers(
-    pair: Pair, coef: FloatArray, intercept: float, n_centers: int
+    pair: Pair,
+    coef: FloatArray,
+    intercept: float,
+    n_centers: int,
+    spanning: Indices | None = None,
 ) -> PairSolution:
-    """Improve on a rough model; give coefficients, intercept and the steps taken."""
+    """Improve on a rough model; give coefficients, intercept and the steps taken.
+
+    ``spanning`` are the centres, if `spanning_centers` has found some.
+    """
     margins = pair.margins(coef, intercept, np.arange(len(pair.rows)))
     candidates = np.lexsort((margins >= 1, coef == 0))[:n_centers]
+    if spanning is None and pair.kernel.is_stationary and len(candidates) > 2 * _FEW:
+        # With two or three features, a few candidates span all the rest.
+        few = candidates[:_FEW]
+        if len(choose_centers(pair.kernel, pair.X, pair.rows[few])[0]) < _FEW / 2:
+            spanning = few
+    if spanning is not None:
+        hard = np.flatnonzero((margins < 0) | (coef != 0))
+        candidates = np.append(spanning, _remote(pair, spanning, hard))[:n_centers]
     basis = _make_basis(pair, candidates)
     if np.count_nonzero(coef[basis.centers]) < np.count_nonzero(coef):
         coef, intercept = np.zeros(len(coef)), 0.0  # It uses rows that are not centres.
@@ -43,6 +70,31 @@ def fit_on_centers(
         solution = _descend(pair, basis, coef, intercept, margins, skip_far_rows=False)
     assert solution is not None
     return solution
+
+
+def spanning_centers(pair: Pair, members: Indices) -> Indices | None:
+    """Find few members that stand in for the rest, as with few features; else None.
+
+    What they leave of a row's kernel must be small beside the ridge 1 / (C w), which
+    smooths such detail away in any case.
+    """
+    members = members[:_MAX_CANDIDATES]
+    gram = pair.kernel.gram(pair.X, pair.rows[members])
+    roots = np.sqrt(np.clip(pair.C * pair.weights[members], 1, 1e8))
+    gram *= roots
+    gram *= roots[:, None]
+    chosen, _ = independent_rows(gram, _UNEXPLAINED)
+    return members[chosen] if len(chosen) < len(members) / 2 else None
+
+
+def _remote(pair: Pair, centers: Indices, members: Indices) -> Indices:
+    """Find the members that no centre is near, such as those of a rare fault."""
+    columns = pair.kernel.columns(pair.X, pair.rows[centers], np.float32)
+    nearest = [
+        pair.kernel.block(pair.X, pair.rows[members[part]], columns).max(axis=1)
+        for part in blocks(len(members), 512)
+    ]
+    return members[np.concatenate([[], *nearest]) < _NEAR]
 
 
 def _make_basis(pair: Pair, candidates: Indices) -> _Basis:
@@ -57,7 +109,9 @@ def _make_basis(pair: Pair, candidates: Indices) -> _Basis:
     use_float32 = use_float32 and 1e-15 < pair.weights.max() < 1e15
     columns = kernel.columns(X, center_rows, np.float32 if use_float32 else np.float64)
     gram = kernel.gram(X, center_rows)
-    return _Basis(centers, columns, gram, whitener if is_whitened else None)
+    is_small = len(pair.rows) * len(centers) <= _MAX_KEPT_VALUES
+    values = kernel.block(X, pair.rows, columns) if is_small else None
+    return _Basis(centers, columns, gram, whitener if is_whitened else None, values)
 
 
 def _descend(
@@ -75,16 +129,21 @@ def _descend(
     Skipping rows far beyond the margin saves most of the time. But at a large C the
     model may then come to misclassify them: if a sample of them shows that, give None.
     """
-    n, (centers, columns, gram, whitener) = len(margins), basis
+    n, (centers, columns, gram, whitener, values) = len(margins), basis
 
-    def moments_of(members: Any) -> FloatArray:
-        return sum_moments(
-            lambda rows: pair.kernel.block(pair.X, rows, columns),
-            pair.rows[members],
-            pair.signs[members, None],
-            pair.weights[members],
-            whitener,
-        )
+    def block_of(members: Indices) -> FloatArray:
+        if values is None:
+            return pair.kernel.block(pair.X, pair.rows[members], columns)
+        return values[members]
+
+    def margins_of(coef: FloatArray, intercept: float, members: Indices) -> FloatArray:
+        if values is None:
+            return pair.margins(coef, intercept, members)
+        return (pair.signs * (values @ coef[centers] + intercept))[members]
+
+    def moments_of(mask: NDArray[np.bool_]) -> FloatArray:
+        signs, weights = pair.signs[mask, None], pair.weights[mask]
+        return sum_moments(block_of, np.flatnonzero(mask), signs, weights, whitener)
 
     def loss(coef: FloatArray, margins: FloatArray) -> float:
         norm = coef[centers] @ gram @ coef[centers]
@@ -102,7 +161,7 @@ def _descend(
         newton_coef[centers] = solved[0] if whitener is None else whitener @ solved[0]
         near = np.flatnonzero(is_near)
         far_sample = np.flatnonzero(~is_near)[:_FAR_SAMPLE_ROWS]
-        found = pair.margins(newton_coef, offset[0], np.concatenate([near, far_sample]))
+        found = margins_of(newton_coef, offset[0], np.concatenate([near, far_sample]))
         if (
             np.count_nonzero(found[len(near) :] < 0)
             > len(far_sample) // _FAR_SAMPLE_ROWS

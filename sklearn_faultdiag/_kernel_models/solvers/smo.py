@@ -21,6 +21,8 @@ Float32Array = NDArray[np.float32]
 
 _PANEL_ROWS = PANEL_BYTES // 4
 _STEPS_PER_ROW = 40
+# How far a margin may be off in the end.
+TOLERANCE = 0.02
 # Subtracted from a row's priority to exclude it without a branch.
 _BLOCKED = 1e30
 
@@ -42,32 +44,61 @@ def solve_working_set(
     problem is too ill-conditioned for this method or for float32. ``extra_work`` is the
     work allowed beyond the usual, in steps times rows.
     """
-    n = len(rows)
-    padded = np.resize(rows, (n // _PANEL_ROWS + 1) * _PANEL_ROWS)
-    gram = kernel.gram(X, padded, np.float32)
-    diagonal = gram.diagonal()[:n].astype(np.float64)
-    if not np.abs(diagonal).max() < 1e15:
-        return None
-    state = np.zeros((2, len(padded)))
-    state[0, :n], state[1, :n] = coef, signs
-    np.fill_diagonal(gram[:n, :n], diagonal + np.minimum(ridge, 1e20))
+    gram = kernel.gram(X, np.resize(rows, padded_size(len(rows))), np.float32)
+    coef, margins = coef.copy(), np.empty(len(rows))
+    intercept = solve_gram(
+        gram, signs, ridge, coef, fit_intercept, tolerance, extra_work, margins
+    )
+    return None if np.isnan(intercept) else (coef, intercept, margins)
+
+
+@jit
+def padded_size(n_rows: int) -> int:
+    """Give the size of the kernel matrix: whole vectors, and at least one spare row."""
+    return (n_rows // _PANEL_ROWS + 1) * _PANEL_ROWS
+
+
+@jit
+def solve_gram(
+    gram: Float32Array,
+    signs: FloatArray,
+    ridge: FloatArray,
+    coef: FloatArray,
+    fit_intercept: bool,
+    tolerance: float,
+    extra_work: float,
+    margins: FloatArray,
+) -> float:
+    """Do as `solve_working_set`, in place; give the intercept, or NaN for None."""
+    n, size = len(coef), len(gram)
+    state, scratch = np.zeros((3, size)), np.zeros((5, size), np.float32)
+    for i in range(n):
+        if not abs(gram[i, i]) < 1e15:
+            return np.nan
+        state[0, i], state[1, i], state[2, i] = coef[i], signs[i], gram[i, i]
+        gram[i, i] += min(ridge[i], 1e20)
     if not fit_intercept:
         # A free row of zeros takes up sum(c), which holds the intercept at zero.
-        gram[n] = gram[:, n] = 0
-    scratch = np.zeros((5, len(padded)), np.float32)
+        for i in range(size):
+            gram[n, i] = gram[i, n] = 0
     max_steps = _STEPS_PER_ROW * n + 20_000 + int(extra_work / n)
     n_free = n + (not fit_intercept)
     if not _descend(gram, state[0], state[1], n_free, tolerance, max_steps, scratch):
-        return None
-    coef, residual = state[0, :n], scratch[0, :n].astype(np.float64)
-    rounding = 1e-7 * np.linalg.norm(coef * diagonal)
-    if not (rounding < tolerance and coef.any() and np.isfinite(residual).all()):
-        return None
+        return np.nan
+
     # The intercept is the active rows' weighted mean residual. Averaging cancels the
     # solver's tolerance, which at a small C is larger than the outputs.
-    row_weights = (coef != 0) / np.maximum(ridge, 1e-150)
-    intercept = fit_intercept * float(np.average(residual, weights=row_weights))
-    return coef, intercept, 1 - signs * (residual + ridge * coef - intercept)
+    residual, total, total_weight, squares = scratch[0], 0.0, 0.0, 0.0
+    for i in range(n):
+        coef[i] = state[0, i]
+        weight = (coef[i] != 0) / max(ridge[i], 1e-150)
+        total, total_weight = total + weight * residual[i], total_weight + weight
+        squares += (coef[i] * state[2, i]) ** 2
+    intercept = fit_intercept * (total / total_weight)
+    for i in range(n):
+        margins[i] = 1 - signs[i] * (residual[i] + ridge[i] * coef[i] - intercept)
+    rounding = 1e-7 * np.sqrt(squares)
+    return intercept if rounding < tolerance and np.isfinite(intercept) else np.nan
 
 
 @jit

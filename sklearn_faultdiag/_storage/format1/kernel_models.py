@@ -65,12 +65,14 @@ def _kept_rows(kept: State | None) -> KeptRows | None:
 def _calibration(old: State) -> Calibration | None:
     if old["_sharpness"] is None:
         return None
-    held = old["_held_out"]
+    held, class_weight = old["_held_out"], old["class_weight_"]
+    labels = held.get("labels", np.empty(0, np.intp))
     return Calibration(
-        old["_sharpness"],
-        held.get("scores", np.empty((0, len(old["classes_"])))),
-        held.get("labels", np.empty(0, np.intp)),
-        held.get("weights", np.empty(0)),
+        inverse_temperature=old["_sharpness"],
+        offsets=np.zeros(len(class_weight)),
+        scores=held.get("scores", np.empty((0, len(class_weight)))),
+        labels=labels,
+        weights=held.get("weights", np.empty(0)) / class_weight[labels],
     )
 
 
