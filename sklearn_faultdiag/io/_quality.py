@@ -122,12 +122,12 @@ def _count_clipped(
     below = x[x < top - 1e-6 * span]
     if len(below) == 0:
         return estimate
-    # A tone dwells at its crest, but nearly as long just under it.
+    # A sine has many samples at its peak too, but about as many just below it.
     drop = top - below.max()
     n_under = np.count_nonzero(below >= top - drop - 1e-3 * span)
     if n_top > 4 * n_under:
         return estimate
-    # A smooth crest is flat only through rounding, and then is left in small steps.
+    # A peak flattened by quantisation falls away by one step; a clipped one by more.
     if drop > 1e-3 * span and (at_top[2:] & at_top[1:-1] & at_top[:-2]).any():
         return estimate if drop > 4 * np.diff(np.unique(x)).min() else 0
     return 0

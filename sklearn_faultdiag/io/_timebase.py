@@ -84,8 +84,8 @@ def measure_timing(times: NDArray[Any], unit: float | None, name: str) -> Timing
     ``unit`` is the length of their unit in seconds, or None if it is not stated.
     """
     column = f"its time column {name!r}"
-    if times[-1] != times[-1]:  # A short column ends in blank rows.
-        times = times[: 1 + np.flatnonzero(times == times).max(initial=0)]
+    if np.isnan(times[-1]):  # A short column ends in blank rows.
+        times = times[: 1 + np.flatnonzero(~np.isnan(times)).max(initial=0)]
     found = _measure_step(times)
     if found is None:
         ends = times[:: 1 + len(times) // 8]
@@ -173,7 +173,7 @@ def _measure_step(times: NDArray[Any]) -> tuple[float, float, Gaps] | None:
     before = rows[np.searchsorted(rows, after) - 1]
     jumps = times[after].astype(float) - times[before]
     missing = np.clip(np.rint(jumps / step) - (after - before), -(2.0**62), 2.0**62)
-    # Stamps given on arrival, in bursts, say nothing of the step within a burst.
+    # If a computer stamped packets as they arrived, the steps are not the sampling's.
     in_bursts = len(after) > max(3, n_steps / 256) and missing.sum() > n_steps / 2
     drifts = any(
         abs(s.duration - s.n_steps * step) > RATE_AGREEMENT * s.duration + s.error
@@ -222,8 +222,8 @@ def _measure_block(times: NDArray[Any], rows: NDArray[np.intp]) -> _Stretch:
     if median <= 0:
         return _Stretch(0.0, 0, 0.0, rows[1:])
 
-    # Long steps are rounding or jitter if they are common and keep to a straight
-    # line. Otherwise they are gaps.
+    # Long steps are rounding or jitter if they are common and the times still follow
+    # a straight line. Otherwise they are gaps.
     strict = 1.5 * median + 2 * (upper - lower)
     lenient = min(2 * high - low, 2.5 * median + 4 * (upper - lower))
     for limit in max(strict, lenient), strict:

@@ -248,3 +248,17 @@ def test_lvm_segments_have_their_own_starts(lvm, time, x0, gaps, has_x):
     assert_allclose(recording.data, [[*X, *Y]])
     assert (recording.fs, recording.gaps.tolist()) == (2000, gaps)
     assert recording.start_time == datetime(2024, 5, 6, 10)
+
+
+@pytest.mark.parametrize("has_headers", [False, True])
+def test_lvm_slow_channel_in_several_blocks(lvm, has_headers):
+    def block(i):
+        slow = slice(50 * i, 50 * (i + 1))
+        columns = [FAST + 0.2 * i, X, SLOW[slow], Y[slow]]
+        fields = {"Delta_X": ["0.000500", "0.004000"], "X0": [0.2 * i] * 2}
+        text = segment("X_Value x X_Value y", columns, **fields)
+        return text if has_headers or i == 0 else text.partition("Comment\n")[2]
+
+    recording = read_recording(lvm(*map(block, range(3))), channels="y")
+    assert_array_equal(recording.data, [Y[:150]])
+    assert (recording.fs, len(recording.gaps)) == (250, 0)

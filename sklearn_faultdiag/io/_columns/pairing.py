@@ -114,18 +114,22 @@ def drop_blank_rows(
     if values.dtype.kind != "f" or len(values) < 3:
         return
     timing = channel.own_timing()
-    if values[-1] != values[-1] and (
-        has_own_rate or (clock and clock.times[-1] != clock.times[-1])
-    ):
-        # It ends with its clock, or where its rate has it end.
-        ending = clock.times if clock and not has_own_rate else values
-        length = 1 + int(np.flatnonzero(ending == ending).max(initial=0))
-        channel.read_rows, channel.length = _one_row(values[:length]), length
+    if np.isnan(values[-1]) and (has_own_rate or (clock and np.isnan(clock.times[-1]))):
+        # It has samples only where its clock has times, or up to its own last one.
+        if clock and not has_own_rate:
+            rows = np.flatnonzero(~np.isnan(clock.times))
+            if len(rows) and rows[-1] >= len(rows):
+                channel.timing = column_timing(
+                    clock.name, clock.times[rows], clock.unit
+                )
+        else:
+            rows = np.arange(1 + np.flatnonzero(~np.isnan(values)).max(initial=0))
+        channel.read_rows, channel.length = _one_row(values[rows]), len(rows)
         return
     if not np.isnan(values[:_HEAD]).any():
         return
     # A slower channel may fill only the rows at which it was sampled.
-    rows = np.flatnonzero(values == values)
+    rows = np.flatnonzero(~np.isnan(values))
     if not 3 <= len(rows) <= 0.95 * len(values):
         return
     strides = np.diff(rows)

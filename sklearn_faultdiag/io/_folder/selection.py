@@ -98,12 +98,12 @@ def default_window(lengths: list[NDArray[Any]], labels: list[str]) -> int:
     """Choose the longest window of which every class has enough."""
     classes = np.unique(labels, return_inverse=True)[1]
     longest = np.array([runs.max(initial=0) for runs in lengths])
-    # A stub left by a false start must not shorten the window for all.
-    is_stub = longest < np.median(longest) / 8
+    # One aborted, very short recording must not shorten the window for all.
+    is_aborted = longest < np.median(longest) / 8
     for window in _WINDOWS:
         counts = np.array([(runs // window).sum() for runs in lengths])
         needed = _WINDOWS_PER_CLASS if window > 256 else 1
-        most_fit = np.mean(counts[~is_stub] > 0) >= 0.9
+        most_fit = np.mean(counts[~is_aborted] > 0) >= 0.9
         if most_fit and np.bincount(classes, counts).min() >= needed:
             return window
     # Some recordings are too short for any window: suit the others.

@@ -29,6 +29,8 @@ def find_format(path: Path, start: bytes) -> Format:
     named = BY_SUFFIX.get(path.suffix.lower())
     if named and named.signature and named.signature.match(start):
         return named
+    if named and start.startswith(b"PK\3\4") and named.name in ("npz", "xlsx"):
+        return named  # Both are ZIP archives, which only the extension tells apart.
     opening = start[:256].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if opening.lower().startswith((b"<!doctype", b"<html", b"<head", b"<?xml")):
         raise ReadError("it is a web page, not a recording. Did a download fail?")

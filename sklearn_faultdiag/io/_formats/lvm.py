@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._columns.table import table_channels
 from .._contents import Channel, Contents, Format, Source, Timing, rows_of
@@ -65,7 +66,8 @@ def read(source: Source) -> Contents:
             # A column of X values is that of the channel right after it.
             leader = max(i for i in own if i <= column and names[i - 1] == "X_Value")
             leading_step = _step(described[leader][0])
-            channels.append(_timed(channel, described[column], firsts, leading_step))
+            cells, headers_of = matrix[channel.row], described[column]
+            channels.append(_timed(channel, cells, headers_of, firsts, leading_step))
     if contents.channels and not channels:
         raise ReadError(SPECTRUM)
     start = re.search(r"(?m)^Date\W(\S+?)\W*^Time\W(\S+)", opening)
@@ -193,6 +195,7 @@ def _step(fields: dict[str, str]) -> float | None:
 
 def _timed(
     channel: Channel,
+    cells: NDArray[Any],
     headers: list[dict[str, str]],
     firsts: list[int],
     leading_step: float | None,
@@ -203,14 +206,10 @@ def _timed(
         measured = Timing()
     if step and (step != leading_step or channel.length < firsts[-1]):
         # A slower channel has fewer samples, and blanks in the rest of each segment.
-        samples = channel.samples()
-        if channel.length == firsts[-1] or len(firsts) > 2:
-            is_sample = ~np.isnan(samples)
-            edges = np.minimum(firsts, len(samples))
-            firsts = np.concatenate([[0], is_sample.cumsum()])[edges].tolist()
-            samples, measured = samples[is_sample], Timing()
-        channel.read_rows, channel.row = rows_of(samples[np.newaxis]), 0
-        channel.length = len(samples)
+        is_sample = ~np.isnan(cells)
+        firsts = np.concatenate([[0], is_sample.cumsum()])[firsts].tolist()
+        channel.read_rows, channel.row = rows_of(cells[np.newaxis, is_sample]), 0
+        channel.length = firsts[-1]
 
     x0_advances = len({fields.get("X0") for fields in headers}) > 1
     segments, error = [], 0.0

@@ -40,12 +40,19 @@ def read(source: Source) -> Contents:
             cells = [list(map(str, column)) for column in batch.columns]
             refuse_long_form(labels, [name in others for name in labels], cells)
             break
-    table = file.read([f.name for f in fields], use_threads=source.size > _SMALL_BYTES)
+    # In one batch, the row groups are decoded straight into whole columns.
+    batches = list(
+        file.iter_batches(
+            max(1, file.metadata.num_rows),
+            columns=[field.name for field in fields],
+            use_threads=source.size > _SMALL_BYTES,
+        )
+    )
 
     settings = _settings(schema.metadata or {})
     rates, speed = find_statements(settings, "", ".")
     contents = table_channels(
-        [_values(column) for column in table.columns],
+        [_values([batch.column(i) for batch in batches]) for i in range(len(fields))],
         [_name(field) for field in fields],
         [_unit(field) for field in fields],
         stated=stated_timing(rates),
@@ -58,12 +65,12 @@ def read(source: Source) -> Contents:
     )
 
 
-def _values(column: Any) -> NDArray[Any]:
-    pieces = [to_numpy(chunk) for chunk in column.chunks if len(chunk)]
+def _values(chunks: list[Any]) -> NDArray[Any]:
+    pieces = [to_numpy(chunk) for chunk in chunks if len(chunk)]
     if not pieces:
         raise ReadError("it holds no samples.")
     values = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-    return to_local(values) if getattr(column.type, "tz", None) else values
+    return to_local(values) if getattr(chunks[0].type, "tz", None) else values
 
 
 def _name(field: Any) -> str:

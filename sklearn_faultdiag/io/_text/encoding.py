@@ -10,19 +10,22 @@ from .._errors import ReadError
 from .._words import TIME_NAME, is_unit, words
 
 _SAMPLE_BYTES = 2**16
+_UTF16_BYTES = 2**12
 _BLOCK_BYTES = 2**24
 _CANDIDATES = [
     *("utf_16", "utf_16_le", "utf_16_be", "utf_32"),
     *(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1257, 932, 949, 950)),
     "gb18030",
 ]
-# A byte-order mark, or else the characters of numbers, each beside a NUL.
-_UTF16 = re.compile(rb"^(?:\xff\xfe|\xfe\xff)|(?:[-+\d.,; \t\r\n]\0){12}")
+# A byte-order mark, or else rows of numbers with a NUL beside each character.
+_UTF16 = re.compile(
+    rb"^(?:\xff\xfe|\xfe\xff)|(?:[-+\d.,; \t]\0){2}[\r\n]\0(?:[-+\d.,; \t\r\n]\0){9}"
+)
 
 
 def looks_like_text(start: bytes) -> bool:
     """Tell text from binary data by a file's first bytes."""
-    return b"\0" not in start or bool(_UTF16.search(start))
+    return b"\0" not in start or bool(_UTF16.search(start, 0, _UTF16_BYTES))
 
 
 def as_utf8(file: BinaryIO, encoding: str | None = None) -> BinaryIO:

@@ -51,8 +51,9 @@ def list_variables(source: Source, header: bytes) -> list[Variable]:
     # The subsystem holds the values of all tables and other objects.
     (subsystem,) = struct.unpack(f"{order}Q", header[116:124])
     subsystem_bytes = sum(e.unpacked_bytes for e in elements if e.start == subsystem)
-    is_plain = not any(element.is_compressed for element in elements) and n_large < 2
-    if not subsystem_bytes and (is_plain or total <= _SMALL_BYTES):
+    is_compressed = any(element.is_compressed for element in elements)
+    needs_all = source.choice is None and n_large < 2 and not is_compressed
+    if not subsystem_bytes and (needs_all or total <= _SMALL_BYTES):
         return list(_flatten(source, _load(source.file), 0))
 
     found = {e: _describe(source, e, order) for e in elements if e.start != subsystem}
