@@ -1,5 +1,6 @@
 """Pictures, as scikit-learn Display classes. Drawing needs the ``plot`` extra."""
 
+from ._explanation import ExplanationDisplay
 from ._models import KPLSScoresDisplay, TuningDisplay
 from ._modes import HilbertSpectrumDisplay, ModesDisplay
 from ._spectra import ARSpectrumDisplay, EnvelopeSpectrumDisplay
@@ -7,6 +8,7 @@ from ._spectra import ARSpectrumDisplay, EnvelopeSpectrumDisplay
 __all__ = [
     "ARSpectrumDisplay",
     "EnvelopeSpectrumDisplay",
+    "ExplanationDisplay",
     "HilbertSpectrumDisplay",
     "KPLSScoresDisplay",
     "ModesDisplay",
