@@ -12,7 +12,7 @@ SUITES = {
         "reading",
         "commands",
     ],
-    "accuracy": ["diagnosis", "bearing", "papers"],
+    "accuracy": ["diagnosis", "verdicts", "bearing", "papers"],
 }
 
 if __name__ == "__main__":

@@ -1,66 +1,22 @@
-"""The recipe with one thing taken out or put in, and settings beyond the protocols."""
+"""The recipe with one thing taken out, and settings beyond the protocols."""
 
 import numpy as np
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.neighbors import NearestCentroid
-from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from sklearn_faultdiag import (
-    ARSpectrumEnergy,
-    KPLSReducer,
-    SpectralProfile,
-    WaveletKELMClassifier,
-)
-from sklearn_faultdiag.kernels import wavelet_kernel
 from sklearn_faultdiag.pipelines import make_diagnoser
 
 from . import protocols
 
 
-def remove_floor(log_bands):
-    power = np.exp(log_bands)
-    floor = np.quantile(power, 0.1, axis=1, keepdims=True)
-    return np.log(np.maximum(power - floor, 0) + 0.1 * floor)
-
-
-def summed_kernels(X, Y):
-    return wavelet_kernel(X, Y, a=14.0) + rbf_kernel(X, Y, gamma=0.001)
-
-
-def variants(seed):
-    """Yield the name of each variant, and its classifier."""
+def variants():
+    """Yield the name of each variant, and a function that makes its classifier."""
 
     def changed(**parameters):
-        return make_diagnoser(random_state=seed).estimator.set_params(**parameters)
+        return lambda: make_diagnoser().estimator.set_params(**parameters)
 
-    def less(items, item):
-        return [other for other in items if other != item]
-
-    recipe, parts = changed(), SpectralProfile().parts
-    yield "The recipe", recipe
-    yield "No noisy copies", changed(noise_levels=())
-    yield "One noisy expert, at 4 dB", changed(noise_levels=(4,))
-    for name in recipe.variations:
-        yield f"No {name} copies", changed(variations=less(recipe.variations, name))
-    yield "No copies at all", changed(noise_levels=(), variations=())
-    for part in parts:
-        profile = SpectralProfile(less(parts, part))
-        yield f"No {part} features", changed(features=profile)
-    yield "Nearest class mean for the KELM", changed(classifier=NearestCentroid())
-
-    coarse = ARSpectrumEnergy(16, 32, relative=True)
-    both = make_union(SpectralProfile(), coarse)
-    yield "Added: a coarse AR spectrum", changed(features=both)
-    floorless = make_union(
-        make_pipeline(SpectralProfile(["spectrum"]), FunctionTransformer(remove_floor)),
-        SpectralProfile(less(parts, "spectrum")),
-    )
-    yield "Added: noise-floor removal", changed(features=floorless)
-    yield "Added: a sum of kernels", changed(classifier__kernel=summed_kernels)
-    for name, step in ("scaler", StandardScaler()), ("KPLS", KPLSReducer()):
-        plain = make_pipeline(SpectralProfile(), step, WaveletKELMClassifier())
-        yield f"Instead: features, {name}, KELM", plain
+    yield "The recipe", changed()
+    yield "No noise in the augmentation", changed(noise_levels=())
+    yield "No other augmentation", changed(variations=())
+    yield "The augmented model alone", changed(members=())
 
 
 def by_condition(data):

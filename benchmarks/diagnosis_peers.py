@@ -1,60 +1,93 @@
-"""MiniRocket, and tsfel with a random forest, on the accuracy protocols.
+"""The peers of make_diagnoser on the accuracy protocols.
 
-They take minutes, so their scores are kept beside the data, under the peer's version
-and a hash of the windows and splits. Delete benchmark_cache/ there to measure afresh.
+They take minutes, so their scores are kept beside the data, under a hash of the windows
+and splits. Delete benchmark_cache/ there to measure afresh.
 """
 
 import functools
-import warnings
-from importlib.metadata import version
 
 import joblib
 import numpy as np
+from scipy.signal import welch
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from sklearn_faultdiag import MultiDomainFeatures
 from sklearn_faultdiag.datasets._download import resolve_data_home
+from sklearn_faultdiag.pipelines import make_kpls_kelm, make_meemd_wkelm
+
+N_MEL_BANDS = 40
 
 
 def standardise(X):
     return (X - X.mean(axis=-1, keepdims=True)) / X.std(axis=-1, keepdims=True)
 
 
-def make_minirocket():
-    """Give MiniRocket standardised windows, which suit it best across conditions."""
+def make_minirocket(standardised=True):
     from aeon.classification.convolution_based import MiniRocketClassifier
 
-    return make_pipeline(
-        FunctionTransformer(standardise), MiniRocketClassifier(random_state=0)
+    scaler = FunctionTransformer(standardise if standardised else None)
+    return make_pipeline(scaler, MiniRocketClassifier(random_state=0))
+
+
+def log_mel(X, fs):
+    """Give the log power in triangular mel bands, of each channel."""
+    frequencies, power = welch(X, fs, nperseg=min(X.shape[-1], 1024))
+    mels = np.log1p(frequencies / 700)
+    centres, step = np.linspace(0, mels[-1], N_MEL_BANDS + 2, retstep=True)
+    filters = np.maximum(1 - np.abs(mels[:, None] - centres[1:-1]) / step, 0)
+    return np.log(power @ filters + 1e-30).reshape(len(X), -1)
+
+
+def mean_accuracy(make_estimator, X, y, splits, scoring="accuracy"):
+    scores = cross_val_score(
+        make_estimator(), X, y, cv=splits, scoring=scoring, error_score="raise"
     )
-
-
-def tsfel_features(X, fs):
-    import tsfel
-
-    with warnings.catch_warnings(action="ignore"):
-        table = tsfel.time_series_features_extractor(
-            tsfel.get_features_by_domain(), list(X), fs=fs, verbose=0, n_jobs=None
-        )
-    return np.nan_to_num(table.to_numpy(np.float32))
-
-
-def mean_accuracy(make_estimator, X, y, splits):
-    scores = cross_val_score(make_estimator(), X, y, cv=splits, error_score="raise")
     return 100 * scores.mean()
 
 
-def _measure(package, release, X, y, splits, fs):
-    if package == "aeon":
-        return mean_accuracy(make_minirocket, X, y, splits)
+def _paper(make_recipe, X, fs):
+    # The first step learns nothing, so it is computed once.
+    return [(make_recipe()[0].fit_transform(X), lambda: make_recipe()[1:])]
+
+
+def _minirocket(X, fs):
+    # Standardised windows suit it best on the bearing rigs. Elsewhere both are tried.
+    options = [True] if X.ndim == 2 else [True, False]
+    return [(X, functools.partial(make_minirocket, option)) for option in options]
+
+
+def _forest(X, fs):
     forest = functools.partial(RandomForestClassifier, random_state=0)
-    return mean_accuracy(forest, tsfel_features(X, fs), y, splits)
+    return [(MultiDomainFeatures().fit_transform(X), forest)]
 
 
-def peer_accuracy(package, data, splits):
-    """Return the mean accuracy of "aeon" or "tsfel" over the splits, in percent."""
+def _mel(X, fs):
+    lda = functools.partial(LinearDiscriminantAnalysis, "lsqr", "auto")
+    return [(log_mel(X, fs), lda)]
+
+
+# Each gives its candidates, as (inputs, a function that makes the classifier).
+PEERS = {
+    "Paper 1": functools.partial(_paper, make_meemd_wkelm),
+    "Paper 2": functools.partial(_paper, make_kpls_kelm),
+    "MiniRocket": _minirocket,
+    "45 features, forest": _forest,
+    "Log-mel, LDA": _mel,
+}
+
+
+def _measure(peer, X, y, splits, fs, scoring):
+    candidates = PEERS[peer](X, fs)
+    return max(
+        mean_accuracy(make, rows, y, splits, scoring) for rows, make in candidates
+    )
+
+
+def peer_accuracy(peer, data, splits, scoring="accuracy"):
+    """Return a peer's mean score over the splits, in percent."""
     memory = joblib.Memory(resolve_data_home(None) / "benchmark_cache", verbose=0)
-    measure = memory.cache(_measure)
-    return measure(package, version(package), data.X, data.y, splits, data.fs)
+    return memory.cache(_measure)(peer, data.X, data.y, splits, data.fs, scoring)

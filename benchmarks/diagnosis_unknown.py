@@ -5,8 +5,7 @@ from collections import Counter
 import numpy as np
 
 from . import protocols
-
-HEALTHY = ("N", "Normal", "healthy")
+from .protocols import HEALTHY
 
 
 def cwru(**selection):

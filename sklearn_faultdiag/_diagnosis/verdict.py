@@ -111,7 +111,7 @@ def reach_verdict(
     )
 
     contenders = votes * odds > votes[nearest]
-    run = _dissenting_run(class_of, nearest) if is_strict else None
+    run = _dissenting_run(class_of, nearest, baselines[nearest]) if is_strict else None
     if run is not None:
         dissent = class_of[slice(*run)]
         contenders[np.bincount(dissent[dissent != nearest]).argmax()] = True
@@ -151,8 +151,10 @@ def confusable_with(k: int, confusion: FloatArray | None, odds: float) -> list[i
     return [j for j in np.argsort(-given, kind="stable").tolist() if rivals[j]]
 
 
-def _dissenting_run(class_of: Indices, nearest: int) -> tuple[int, int] | None:
+def _dissenting_run(
+    class_of: Indices, nearest: int, baseline: Baseline
+) -> tuple[int, int] | None:
     """Find a lasting stretch in which most windows were given another class."""
     start, stop = strongest_run(np.where(class_of == nearest, -2.0, 1.0))
-    length = max(plan_parts(len(class_of))[1], _SHORTEST_RUN)
+    length = max(plan_parts(len(class_of), baseline)[1], _SHORTEST_RUN)
     return (start, stop) if stop - start >= length else None

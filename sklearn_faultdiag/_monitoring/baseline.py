@@ -39,6 +39,11 @@ class Baseline(NamedTuple):
         As for `place`.
     near_distance : float
         The RMS difference of the noise floor within which that placement is trusted.
+    part_margin : float
+        The factor on the limits for a part of a recording: with some twenty parts,
+        there are that many more chances for one to stray.
+    n_parts, max_part_windows : int
+        A part is this fraction of a recording, and at most this long.
     """
 
     signatures: FloatArray
@@ -51,6 +56,9 @@ class Baseline(NamedTuple):
     window_scatter: FloatArray
     max_overshoot: float = 1.5
     near_distance: float = 4.0
+    part_margin: float = 1.4
+    n_parts: int = 10
+    max_part_windows: int = 32
 
 
 def measure_departure(

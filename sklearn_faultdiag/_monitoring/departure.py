@@ -11,10 +11,6 @@ from .._core.validation import FloatArray, Indices
 from .baseline import Baseline, measure_departure
 from .indicators import Indicators, Layout
 
-# Besides the whole, each tenth of a recording is judged, or less of a long one.
-_N_PARTS, _MAX_PART_WINDOWS = 10, 32
-# With some twenty parts, there are that many more chances for one to stray.
-_PART_MARGIN = 1.4
 _BATCH_SIGNALS = 2048
 _IS_LEVEL = np.isin(Indicators._fields, ["level", "balance"])
 
@@ -86,9 +82,9 @@ def window_novelty(
     return _measure(signatures, sizes, baseline, layout)[0].max(axis=(1, 2))
 
 
-def plan_parts(n_windows: int) -> tuple[Indices, int]:
+def plan_parts(n_windows: int, baseline: Baseline) -> tuple[Indices, int]:
     """Give the starts and length of a recording's parts, which overlap by half."""
-    length = min(max(n_windows // _N_PARTS, 1), _MAX_PART_WINDOWS)
+    length = min(max(n_windows // baseline.n_parts, 1), baseline.max_part_windows)
     last = n_windows - length
     return np.append(np.arange(0, last, -(-length // 2)), last), length
 
@@ -114,7 +110,7 @@ def _measure(
 def _measure_parts(
     signatures: NDArray[Any], baseline: Baseline, layout: Layout
 ) -> FloatArray:
-    starts, length = plan_parts(len(signatures))
+    starts, length = plan_parts(len(signatures), baseline)
     means = np.stack([signatures[k : k + length].mean(axis=0) for k in starts])
     # One knock on the housing is no fault: impacts must fill most of three windows.
     impulsiveness = signatures[..., layout.impulsiveness]
@@ -125,13 +121,13 @@ def _measure_parts(
         stretches[first], 0.5, axis=-1, method="lower"
     )
     sizes = np.full(len(starts), length)
-    return _measure(means, sizes, baseline, layout)[0] / _PART_MARGIN
+    return _measure(means, sizes, baseline, layout)[0] / baseline.part_margin
 
 
 def _find_span(
     signatures: NDArray[Any], baseline: Baseline, layout: Layout
 ) -> tuple[int, int] | None:
-    starts, length = plan_parts(len(signatures))
+    starts, length = plan_parts(len(signatures), baseline)
     scores = np.log(window_novelty(signatures, baseline, layout) + 0.1)
     by_part = [scores[k : k + length].mean() for k in starts]
     start, stop = strongest_run(scores - (min(by_part) + max(by_part)) / 2)

@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 from pathlib import Path
@@ -10,13 +11,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_faultdiag import (
+    Diagnoser,
     ELMClassifier,
     MultiDomainFeatures,
     WaveletKELMClassifier,
     WaveletKELMClassifierCV,
 )
+from sklearn_faultdiag._monitoring import Bands, Baseline
 from sklearn_faultdiag._storage.archive import FORMAT_VERSION
 from sklearn_faultdiag.pipelines import make_diagnoser, make_kpls_kelm, make_meemd_wkelm
+from sklearn_faultdiag.signal._indicators.profile import ProfileSettings
 from sklearn_faultdiag.workflow import Model
 
 from .keep_models import KEPT, findings, recipes, trials
@@ -82,6 +86,49 @@ def test_a_kept_file_gives_its_verdicts_and_reasons(version, recipe, tmp_path):
             assert_allclose(getattr(model.diagnoser, method)(X), scores, atol=1e-4)
 
 
+def test_retuned_constants_leave_a_saved_model_alone(model_file, dataset, monkeypatch):
+    def answers():
+        diagnoser = Model.load(model_file).diagnoser
+        X = dataset.data[::5]
+        return diagnoser.decision_function(X), diagnoser.diagnose(
+            X, dataset.target[::5]
+        )
+
+    scores, verdicts = answers()
+    for record in ProfileSettings, Bands, Baseline:
+        retuned = tuple(2 * value for value in record.__new__.__defaults__)
+        monkeypatch.setattr(record.__new__, "__defaults__", retuned)
+    monkeypatch.setattr("sklearn_faultdiag._diagnosis.augmented._CLEAN_ADVANTAGE", -9)
+    monkeypatch.setattr("sklearn_faultdiag._diagnosis.diagnoser._ODDS", 1e6)
+    monkeypatch.setattr("sklearn_faultdiag._monitoring.limits.SMALLEST_LIMITS", None)
+    assert_array_equal(answers()[0], scores)
+    assert answers()[1] == verdicts
+
+
+def test_a_file_holds_only_what_its_estimators_declare(model, tmp_path):
+    model = copy.deepcopy(model)
+    model.diagnoser._scratch = "not for the file"
+    model.save(tmp_path / "model")
+    assert b"not for the file" not in (tmp_path / "model").read_bytes()
+
+
+def test_a_failure_of_this_machine_is_not_blamed_on_the_file(model_file, monkeypatch):
+    def fail(self, state):
+        raise OSError("The disk is full")
+
+    monkeypatch.setattr(WaveletKELMClassifier, "__setstate__", fail)
+    with pytest.raises(OSError, match=r"^The disk is full"):
+        Model.load(model_file)
+
+
+def test_a_format_1_diagnoser_trains_again_as_a_current_one(dataset):
+    old = Model.load(KEPT / "format1_kpls_kelm.model").diagnoser
+    assert type(Model.train(dataset, old).diagnoser) is Diagnoser
+    old.fit(dataset.data, dataset.target, dataset.groups)
+    assert type(old) is Diagnoser
+    assert old.diagnose(dataset.data[dataset.target == "outer"])[0].verdict == "outer"
+
+
 def test_the_cache_folder_stays_on_the_machine_that_trained(dataset, tmp_path):
     Model.train(dataset, make_kpls_kelm(memory=tmp_path / "private")).save(
         tmp_path / "m"
@@ -142,6 +189,7 @@ def rewritten(model_file, path, old, new):
         ),
         ('"Diagnoser"', '"FunctionTransformer"', "not an allowed estimator"),
         ('"Diagnoser"', '"__getattr__"', "not an allowed estimator"),
+        ('"odds_"', '"predict"', "does not store"),
         ('["transformer", ', '["memory", "x"], ["transformer", ', "sets one of"),
     ],
 )
