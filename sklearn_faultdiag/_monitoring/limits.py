@@ -115,6 +115,7 @@ def _find_points(
         for own in (recordings[k] for k in spread(len(recordings), _MAX_RECORDINGS))
         for part in split_steady(floors_of(signatures[rows[own]], layout), in_order)
     ]
+    members = [members[k] for k in spread(len(members), _MAX_RECORDINGS)]
     means = np.stack([signatures[rows[own]].mean(0, np.float64) for own in members])
     point_of = np.repeat(np.arange(len(members)), [len(own) for own in members])
     chosen = spread(len(point_of), _MAX_SCATTER_WINDOWS)
