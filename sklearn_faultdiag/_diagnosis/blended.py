@@ -179,8 +179,8 @@ class BlendedClassifier(AugmentedClassifier):
             scores = self._hold_out_expert(clean, windows, class_of, features, folds)
             self.held_out_confusion_ = self._confusion(scores, class_of, folds)
             accuracy = self.held_out_confusion_.diagonal().mean()
-            leads = accuracy >= _GOOD_ON_TIME_BLOCKS and folds.in_time_blocks.any()
-            if not leads and windows.shape[-1] >= _SHORTEST_WINDOW:
+            is_enough = accuracy >= _GOOD_ON_TIME_BLOCKS and folds.in_time_blocks.any()
+            if not is_enough and windows.shape[-1] >= _SHORTEST_WINDOW:
                 self._blend(scores, self._as_given(windows[rows]), class_of, folds)
         chance = 1 / len(self.classes_)
         has_learnt = accuracy > chance + (1 - chance) / 4

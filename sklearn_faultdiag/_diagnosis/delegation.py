@@ -1,5 +1,6 @@
 """How a `Diagnoser` works with whatever classifier it wraps."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -80,9 +81,12 @@ def fit_and_hold_out(
     estimator.fit(windows, labels, **fit_params)
     if group_of is None or isinstance(estimator, BlendedClassifier):
         return getattr(estimator, "held_out_confusion_", None)
-    return _hold_out(
-        estimator, np.asarray(windows), labels, group_of, fit_params, predict_params
-    )
+    # A classifier that needs many rows may refuse a fold. Then nothing is known.
+    with contextlib.suppress(ValueError):
+        return _hold_out(
+            estimator, np.asarray(windows), labels, group_of, fit_params, predict_params
+        )
+    return None
 
 
 def _hold_out(

@@ -15,6 +15,7 @@ from .._monitoring.departure import window_novelty
 from .._monitoring.indicators import Bands, Layout, describe_windows, plan_layout
 from .._monitoring.limits import fit_baselines
 from .._monitoring.novelty import NoveltyDetector, check_false_alarm_rate, with_baseline
+from .augmented import AugmentedClassifier
 from .base import WindowClassifier, window_blocks, with_profile
 from .class_names import check_class_names, find_healthy
 from .delegation import (
@@ -144,6 +145,8 @@ class Diagnoser(WindowClassifier):
         layout = plan_layout(windows.shape[-1], bands)
         signatures, given = self._describe(windows, layout, template.n_jobs)
         self.held_out_confusion_ = None
+        if params and isinstance(self.estimator, AugmentedClassifier):
+            raise TypeError(f"fit takes X, y and groups; got {[*params]} as well.")
         if self.estimator_ is not None:
             self.held_out_confusion_ = fit_and_hold_out(
                 self.estimator_,
@@ -277,9 +280,11 @@ class Diagnoser(WindowClassifier):
         self, windows: NDArray[Any], layout: Layout, n_jobs: int | None
     ) -> tuple[FloatArray, NDArray[Any]]:
         """Give the signatures, and the windows with whatever the estimator shares."""
-        also = shared_profile(self.estimator_)
-        signatures, features = describe_windows(windows, layout, also, n_jobs=n_jobs)
-        profile = features.reshape(len(windows), -1) if also else None
+        profiler = shared_profile(self.estimator_)
+        signatures, features = describe_windows(
+            windows, layout, profiler, n_jobs=n_jobs
+        )
+        profile = features.reshape(len(windows), -1) if profiler else None
         return signatures, with_profile(self._as_given(windows), profile)
 
     def _examine(

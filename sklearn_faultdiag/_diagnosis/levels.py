@@ -18,7 +18,7 @@ from .whitening import fit_whitening, whiten
 _CONFUSABLE = 0.25  # The share of mistakes between two classes; a guess makes 0.5.
 # However steady a level was in training, it may move by this much on another day.
 _DRIFT_DB = 1.5
-_TELLING = 1.8  # In deviations, drift included: at least 2.7 dB.
+_LEAST_SEPARATION = 1.8  # In deviations, drift included: at least 2.7 dB.
 
 
 def measure_levels(windows: NDArray[Any]) -> FloatArray:
@@ -57,5 +57,5 @@ def weigh_levels(
     means = np.stack([levels[rows].mean(axis=0) for rows in rows_by_group(class_of)])
     deviations = np.hypot((levels - means[class_of]).std(axis=0), _DRIFT_DB)
     first, second = np.nonzero(confusable)
-    telling = np.abs(means[first] - means[second]) > _TELLING * deviations
-    return telling.any(axis=0) / deviations
+    separates = np.abs(means[first] - means[second]) > _LEAST_SEPARATION * deviations
+    return separates.any(axis=0) / deviations

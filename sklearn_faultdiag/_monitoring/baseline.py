@@ -27,6 +27,10 @@ class Baseline(NamedTuple):
     interior_limits : ndarray of shape (2, n_channels + 1, n_indicators) or None
         If the points span a range of speeds or loads, the tighter limits within it: at
         a point, and at ``tested_reach`` from the points.
+    point_limits : ndarray of shape (n_channels + 1, n_indicators) or None
+        If the state must be earned, the widest limits right at a point. Recordings at
+        other speeds say nothing of how much a repeat may differ, so they cannot widen
+        these. They grow only as a recording moves away from the point.
     is_interior : ndarray of bool, of shape (n_points,)
         The points that lie within that range.
     tested_reach : float
@@ -37,9 +41,13 @@ class Baseline(NamedTuple):
         The limit that chance alone calls for in a single window.
     max_overshoot : float
         As for `place`.
+    repeat_distance : float
+        The distance from a point beyond which ``point_limits`` grow in proportion.
+    max_slope : float
+        How far the shape may leave a line for each decibel that it moves along it.
     near_distance : float
         The RMS difference of the noise floor within which that placement is trusted.
-    part_margin : float
+    part_margin : float or ndarray of shape (n_indicators,)
         The factor on the limits for a part of a recording: with some twenty parts,
         there are that many more chances for one to stray.
     n_parts, max_part_windows : int
@@ -50,13 +58,16 @@ class Baseline(NamedTuple):
     weights: FloatArray
     limits: FloatArray
     interior_limits: FloatArray | None
+    point_limits: FloatArray | None
     is_interior: NDArray[np.bool_]
     tested_reach: float
     growth: float
     window_scatter: FloatArray
     max_overshoot: float = 1.5
+    repeat_distance: float = 1.5
+    max_slope: float = 2.0
     near_distance: float = 4.0
-    part_margin: float = 1.4
+    part_margin: Any = 1.4
     n_parts: int = 10
     max_part_windows: int = 32
 
@@ -105,4 +116,10 @@ def _squared_limits(placement: Placement, baseline: Baseline) -> FloatArray:
         squares[inside] = at_point + (at_tested - at_point) * share**2
     untested = np.maximum(placement.reach**2 - baseline.tested_reach**2, 0)
     squares[..., 0] += baseline.growth**2 * untested[:, None]
-    return squares
+    if baseline.point_limits is None:
+        return squares
+    factors = np.maximum(placement.distance / baseline.repeat_distance, 1)
+    widest = (baseline.point_limits * factors[:, None, None]) ** 2
+    along = baseline.max_slope * placement.offset[:, None]
+    widest[..., 0] = baseline.point_limits[:, 0] ** 2 + along**2
+    return np.minimum(squares, widest)

@@ -50,7 +50,10 @@ def judge_recording(
     all_ratios, level_changes = _measure(whole, [len(signatures)], baseline, layout)
     if in_parts and len(signatures) > 1:
         all_ratios = np.vstack(
-            [all_ratios, _measure_parts(signatures, baseline, layout)]
+            [
+                all_ratios,
+                measure_parts(signatures, baseline, layout) / baseline.part_margin,
+            ]
         )
     ratios, changes = all_ratios[all_ratios.max(axis=(1, 2)).argmax()], level_changes[0]
     by_indicator, novelty = ratios.max(axis=0), float(ratios.max())
@@ -107,21 +110,23 @@ def _measure(
     return ratios, level_changes
 
 
-def _measure_parts(
+def measure_parts(
     signatures: NDArray[Any], baseline: Baseline, layout: Layout
 ) -> FloatArray:
+    """Give each part's deviations over the limits, as `measure_departure` does."""
     starts, length = plan_parts(len(signatures), baseline)
     means = np.stack([signatures[k : k + length].mean(axis=0) for k in starts])
-    # One knock on the housing is no fault: impacts must fill most of three windows.
-    impulsiveness = signatures[..., layout.impulsiveness]
+    # One knock on the housing is no fault. Impacts must fill most of a part, and of
+    # three windows; so must lines and peaks, in a part too short to average them.
+    columns = layout.impulsiveness
+    if length < 3:
+        columns = slice(layout.lines.start, columns.stop)
     width = min(max(length, 3), len(signatures))
-    stretches = sliding_window_view(impulsiveness, width, axis=0)
+    stretches = sliding_window_view(signatures[..., columns], width, axis=0)
     first = np.minimum(starts, len(stretches) - 1)
-    means[..., layout.impulsiveness] = np.quantile(
-        stretches[first], 0.5, axis=-1, method="lower"
-    )
+    means[..., columns] = np.quantile(stretches[first], 0.5, axis=-1, method="lower")
     sizes = np.full(len(starts), length)
-    return _measure(means, sizes, baseline, layout)[0] / baseline.part_margin
+    return _measure(means, sizes, baseline, layout)[0]
 
 
 def _find_span(

@@ -119,7 +119,7 @@ def plan_layout(n_times: int, bands: Bands) -> Layout:
 def describe_windows(
     windows: NDArray[Any],
     layout: Layout,
-    also: Callable[[Spectra], FloatArray] | None = None,
+    other_features: Callable[[Spectra], FloatArray] | None = None,
     *,
     n_jobs: int | None = None,
 ) -> tuple[FloatArray, FloatArray]:
@@ -129,7 +129,7 @@ def describe_windows(
     ----------
     windows : ndarray of shape (n_windows, n_channels, n_times)
     layout : Layout
-    also : callable, optional
+    other_features : callable, optional
         Gives the other features, of shape (n_signals, n_features).
     n_jobs : int, optional
 
@@ -144,7 +144,7 @@ def describe_windows(
         spectra = Spectra(chunk.reshape(-1, n_times))
         columns = [
             measure_signatures(spectra, layout),
-            *([also(spectra)] if also else []),
+            *([other_features(spectra)] if other_features else []),
         ]
         return np.hstack(columns).reshape(len(chunk), n_channels, -1)
 

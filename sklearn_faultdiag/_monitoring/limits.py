@@ -15,6 +15,7 @@ from .._core.groups import rows_by_group
 from .._core.sampling import spread
 from .._core.validation import FloatArray, Indices
 from .baseline import Baseline, floors_of
+from .departure import measure_parts
 from .indicators import Expectation, Indicators, Layout, compare_signatures
 from .operating_points import interpolate, place, split_steady
 
@@ -42,9 +43,11 @@ _UNTESTED_LIMITS = 1.5, 5.0
 # A wide margin on a wide deviation would let in another machine's spectrum. The limit
 # on the shape passes this only as far as held-out recordings did, and a fifth more.
 _WIDEST_LIMIT, _WIDEST_MARGIN = 4.0, 1.2
+# A healthy recording this many times as far from the others as is usual is left out.
+_STRAY_FACTOR = 4
 # What chance leaves in a band of a recording's noise floor, in decibels squared.
 _CHANCE_VARIANCE = 0.05
-_MAX_RECORDINGS, _MAX_SCATTER_WINDOWS = 1000, 512
+_MAX_RECORDINGS, _MAX_PART_RECORDINGS, _MAX_SCATTER_WINDOWS = 1000, 32, 512
 
 
 class _Points(NamedTuple):
@@ -52,6 +55,7 @@ class _Points(NamedTuple):
 
     signatures: FloatArray
     groups: Indices
+    members: list[Indices]  # The rows of each point.
     window_scatter: FloatArray
 
 
@@ -74,33 +78,43 @@ def fit_baselines(
     layout : Layout
     false_alarm_rate : float
     healthy : int, optional
-        The healthy class. By default, that with the fewest impacts and lowest peaks.
+        The healthy class, which is held to the tightest limits.
     """
     states = [
         _find_points(signatures, rows, group_of, layout)
         for rows in rows_by_group(class_of)
     ]
+    if len(states) == 1:
+        healthy = 0
+    if healthy is not None:
+        states[healthy] = _without_strays(states[healthy], layout)
     # Each indicator of each channel is a chance of a false alarm (Bonferroni). Half of
     # the rate goes to the channels together.
     n_channels = signatures.shape[1]
     n_tests = np.append(np.full(n_channels, n_channels), 1) * min(n_channels, 2)
     z = -ndtri(false_alarm_rate / (len(SMALLEST_LIMITS) * n_tests))[:, None]
     means = np.stack([points.signatures.mean(axis=0) for points in states])
-    if healthy is None:
-        roughness = (
-            means[..., layout.peaks].mean(-1) + means[..., layout.impulsiveness][..., 0]
-        )
-        healthy = int(roughness.mean(axis=1).argmin())
-    calmest = means[healthy]
+    roughness = (
+        means[..., layout.peaks].mean(-1) + means[..., layout.impulsiveness][..., 0]
+    )
+    smoothest = means[roughness.mean(axis=1).argmin() if healthy is None else healthy]
     baselines = []
-    for points in states:
-        smallest = np.add(SMALLEST_LIMITS, _fault_swing(points, calmest, layout))
+    for k, points in enumerate(states):
+        smallest = np.add(SMALLEST_LIMITS, _raised_by_fault(points, smoothest, layout))
         if len(set(points.groups)) > 1:
-            baselines.append(_from_held_out(points, smallest, z, layout))
+            baseline = _from_held_out(points, smallest, z, layout, k == healthy)
         else:
             others = [other.signatures for other in states if other is not points]
-            limits = smallest * _untested_widening(points, others, layout)
-            baselines.append(_uniform(points, limits, z))
+            limits = smallest * _untested_factors(_separation(points, others, layout))
+            baseline = _uniform(points, limits, z)
+            point_limits = smallest * _untested_factors(0)
+            point_limits[:, 0] = limits[:, 0]
+            baseline = baseline._replace(point_limits=point_limits)
+        if healthy in (k, None):
+            baseline = _allow_for_parts(baseline, signatures, points.members, layout)
+        if healthy != k:  # A fault varies more from run to run.
+            baseline = baseline._replace(point_limits=None)
+        baselines.append(baseline)
     return baselines
 
 
@@ -123,7 +137,29 @@ def _find_points(
     centres = means[point_of[chosen]]
     found = compare_signatures(windows, Expectation(centres, centres, centres), layout)
     first_rows = [own[0] for own in members]
-    return _Points(means, groups[first_rows], np.quantile(found, 0.9, axis=0))
+    return _Points(
+        means,
+        groups[first_rows],
+        [rows[own] for own in members],
+        np.quantile(found, 0.9, axis=0),
+    )
+
+
+def _without_strays(points: _Points, layout: Layout) -> _Points:
+    """Leave out a recording that is far from all the others, as of a machine at rest.
+
+    It would widen every limit, and vouch for whatever resembles it.
+    """
+    if len(set(points.groups)) < 4:
+        return points
+    floors = floors_of(points.signatures, layout)
+    gaps = place(floors, floors, 0, points.groups[:, None] != points.groups).distance
+    kept = np.flatnonzero(gaps <= max(_STRAY_FACTOR * np.median(gaps), _WIDEST_LIMIT))
+    return points._replace(
+        signatures=points.signatures[kept],
+        groups=points.groups[kept],
+        members=[points.members[k] for k in kept],
+    )
 
 
 def _uniform(points: _Points, limits: FloatArray, z: FloatArray) -> Baseline:
@@ -134,6 +170,7 @@ def _uniform(points: _Points, limits: FloatArray, z: FloatArray) -> Baseline:
         weights=np.ones(1),
         limits=np.repeat(limits[None], n_points, axis=0),
         interior_limits=None,
+        point_limits=None,
         is_interior=np.zeros(n_points, bool),
         tested_reach=0.0,
         growth=_CURVATURE * float(margin[-1, 0]),
@@ -142,7 +179,11 @@ def _uniform(points: _Points, limits: FloatArray, z: FloatArray) -> Baseline:
 
 
 def _from_held_out(
-    points: _Points, smallest: FloatArray, z: FloatArray, layout: Layout
+    points: _Points,
+    smallest: FloatArray,
+    z: FloatArray,
+    layout: Layout,
+    is_healthy: bool,
 ) -> Baseline:
     baseline = _uniform(points, smallest, z)
     floors, groups = floors_of(points.signatures, layout), points.groups
@@ -166,22 +207,24 @@ def _from_held_out(
     # A point lies between two others if it sees them at an obtuse angle. Repeats of one
     # condition, which differ only by noise, see each other at about 60 degrees.
     between = (placement.fraction > 0) & (found[:, -1, 0] < placement.reach)
-    if between.mean() >= 1 / 3:
+    n_recordings = len(set(groups))
+    # Where health is at stake, a recording counts if any of its points lies between.
+    share = len(set(groups[between])) / n_recordings if is_healthy else between.mean()
+    if share >= 1 / 3:
         # The ends of the range were extrapolated, and say nothing of its inside.
         interior_limits, reach = np.stack([usual, usual]), placement.reach[between]
         shape = np.minimum(_upper_limit(logs[between], z)[:, 0], widest)
         interior_limits[..., 0] = np.maximum([shape / 3, shape], smallest[:, 0])
-    elif len(groups) == 2:
-        # Whatever lies between two points is nearer their line than they are apart.
-        interior_limits = np.stack([usual, usual])
-        gap = np.hypot(found[0, :, 0], smallest[:, 0])
-        interior_limits[..., 0] = np.minimum(gap, usual[:, 0])
+    point_limits = smallest * _untested_factors(0)
+    if n_recordings > 3:  # With fewer, even the median recording is at an end.
+        point_limits = np.maximum(point_limits, np.median(found, axis=0) * margin)
     return baseline._replace(
         weights=_weigh_bands(
             points.signatures[..., layout.floor], np.ones((1, len(groups)))
         )[0],
         limits=limits,
         interior_limits=interior_limits,
+        point_limits=point_limits,
         is_interior=between,
         tested_reach=float(np.median(reach)),
     )
@@ -204,26 +247,44 @@ def _upper_limit(logs: FloatArray, z: FloatArray) -> FloatArray:
     return np.exp(np.median(logs, axis=0) + z * sigma)
 
 
-def _fault_swing(points: _Points, calmest: FloatArray, layout: Layout) -> FloatArray:
+def _raised_by_fault(
+    points: _Points, healthy: FloatArray, layout: Layout
+) -> FloatArray:
     """Allow more for what a fault has raised, since that swings with load and speed."""
     mean = points.signatures.mean(axis=0, keepdims=True)
     raised = compare_signatures(
-        mean, Expectation(calmest[None], mean, calmest[None]), layout
+        mean, Expectation(healthy[None], mean, healthy[None]), layout
     )
     return raised[0] * np.isin(
         Indicators._fields, ["new_power", "modulation", "impacts", "peaks"]
     )
 
 
-def _untested_widening(
-    points: _Points, others: list[FloatArray], layout: Layout
-) -> FloatArray:
+def _separation(points: _Points, others: list[FloatArray], layout: Layout) -> float:
+    """Give the distance to the nearest other state, or 0 if there is none."""
+    if not others:
+        return 0.0
+    gaps = floors_of(points.signatures, layout)[:, None] - floors_of(
+        np.vstack(others), layout
+    )
+    return float(np.sqrt(np.mean(gaps**2, axis=-1).min()))
+
+
+def _untested_factors(separation: float) -> FloatArray:
     """Give factors for the limits, largest for the indicators that move with speed."""
-    separation = 0.0
-    if others:
-        own = floors_of(points.signatures, layout)
-        gaps = own[:, None] - floors_of(np.vstack(others), layout)
-        separation = np.sqrt(np.mean(gaps**2, axis=-1).min())
     factor = np.clip(0.9 * separation, *_UNTESTED_LIMITS) / SMALLEST_LIMITS.shape
     moving = ["shape", "lines", "new_power", "modulation"]
     return np.where(np.isin(Indicators._fields, moving), factor, 1.25)
+
+
+def _allow_for_parts(
+    baseline: Baseline, signatures: NDArray[Any], members: list[Indices], layout: Layout
+) -> Baseline:
+    """Widen the margin for parts of a recording, if the training ones need it."""
+    # A recording of a few windows has no parts to speak of.
+    long = [rows for rows in members if len(rows) >= baseline.n_parts]
+    margins = np.full(len(SMALLEST_LIMITS), baseline.part_margin)
+    for k in spread(len(long), _MAX_PART_RECORDINGS):
+        ratios = measure_parts(signatures[long[k]], baseline, layout)
+        margins = np.maximum(margins, _WIDEST_MARGIN * ratios.max(axis=(0, 1)))
+    return baseline._replace(part_margin=np.minimum(margins, 2 * baseline.part_margin))

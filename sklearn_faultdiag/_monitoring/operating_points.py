@@ -27,6 +27,9 @@ class Placement(NamedTuple):
         The ends of the line, which are the same if there is only one point.
     fraction : ndarray
         The way from ``nearest`` to ``partner``; negative beyond ``nearest``.
+    distance, offset : ndarray
+        The distance from ``nearest``, and the part of it that runs along the line, in
+        decibels RMS.
     reach : ndarray
         How far the line has to be trusted, in decibels RMS. Between its ends, that is
         the geometric mean of the distances to them; beyond, the overshoot times sqrt 2.
@@ -35,6 +38,8 @@ class Placement(NamedTuple):
     nearest: Indices
     partner: Indices
     fraction: FloatArray
+    distance: FloatArray
+    offset: FloatArray
     reach: FloatArray
 
 
@@ -70,8 +75,15 @@ def place(
     partner = np.where(usable.any(axis=1), gains.argmax(axis=1), nearest)
     fraction = fractions[rows, partner]
     shares = np.where(fraction < 0, 2 * fraction**2, fraction * (1 - fraction))
-    reach = np.sqrt(np.abs(shares) * lengths[rows, partner])
-    return Placement(nearest, np.where(fraction, partner, nearest), fraction, reach)
+    length = np.sqrt(lengths[rows, partner])
+    return Placement(
+        nearest=nearest,
+        partner=np.where(fraction, partner, nearest),
+        fraction=fraction,
+        distance=np.sqrt(distances[rows, nearest]),
+        offset=np.abs(fraction) * length,
+        reach=np.sqrt(np.abs(shares)) * length,
+    )
 
 
 def interpolate(signatures: FloatArray, placement: Placement) -> Expectation:

@@ -100,7 +100,8 @@ def evaluate(
     fit_params = dict.fromkeys(group_parameters(estimator), folds.groups) | params
     table = X if hasattr(X, "columns") else windows
     # A group may be a machine, with a recording of each of several classes.
-    recordings = encode("groups", folds.groups)[1] * len(classes) + class_of
+    names, group_of = encode("groups", folds.groups)
+    recordings = group_of * len(classes) + class_of
     results = Parallel(n_jobs)(
         delayed(_fit_predict)(
             clone(estimator), table, labels, recordings, fit_params, split
@@ -108,7 +109,9 @@ def evaluate(
         for split in tqdm(folds.splits, "Evaluating", unit="fold", disable=not verbose)
     )
     predictions = [labelled for labelled, _ in results]
-    outcomes = [outcome for _, some in results for outcome in some]
+    judged = [pair for _, some in results for pair in some]
+    outcomes = [outcome for _, outcome in judged]
+    misjudged = {number // len(classes) for number, kind in judged if kind != "right"}
     baseline = predict_baseline(windows, class_of, folds.splits)
 
     tested = np.concatenate([test for _, test in folds.splits])
@@ -141,6 +144,7 @@ def evaluate(
         verdicts={kind: outcomes.count(kind) for kind in ("right", "unknown", "wrong")}
         if outcomes
         else {},
+        misjudged=names[sorted(misjudged)].tolist(),
     )
 
 
@@ -160,7 +164,7 @@ def _fit_predict(
     recordings: Indices,
     params: dict[str, Any],
     split: tuple[Indices, Indices],
-) -> tuple[NDArray[Any], list[str]]:
+) -> tuple[NDArray[Any], list[tuple[int, str]]]:
     """Give the test windows' labels, and how each recording's verdict came out."""
     train, test = split
     estimator.fit(
@@ -177,9 +181,8 @@ def _fit_predict(
         truth = dict(zip(recordings[test].tolist(), y[test].tolist(), strict=True))
         for found in estimator.diagnose(tested, recordings[test], **test_params):
             is_right = found.verdict == truth[found.recording]
-            outcomes.append(
-                "unknown" if found.reason else "right" if is_right else "wrong"
-            )
+            outcome = "unknown" if found.reason else "right" if is_right else "wrong"
+            outcomes.append((found.recording, outcome))
     return np.asarray(estimator.predict(tested, **test_params)), outcomes
 
 

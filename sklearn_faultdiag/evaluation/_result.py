@@ -50,6 +50,8 @@ class Evaluation:
         For a `~sklearn_faultdiag.Diagnoser`, how many held-out recordings or time
         blocks were named "right", called "unknown" or named "wrong"; otherwise empty.
         With one class, the unknown ones are false alarms, and accuracy says nothing.
+    misjudged : list
+        The groups of those that were not named rightly.
     """
 
     accuracy: float
@@ -68,6 +70,7 @@ class Evaluation:
     tested: NDArray[np.intp] = field(repr=False)
     predictions: NDArray[Any] = field(repr=False)
     verdicts: dict[str, int] = field(default_factory=dict)
+    misjudged: list[Any] = field(default_factory=list, repr=False)
 
     @property
     def balanced_accuracy(self) -> float:
@@ -76,8 +79,9 @@ class Evaluation:
 
     @property
     def beats_baseline(self) -> bool:
-        """Whether the model is more accurate than both baselines."""
-        return self.accuracy > max(self.baseline_accuracy, self.chance)
+        """Whether the model makes a fifth fewer errors than either baseline."""
+        baseline_error = 1 - max(self.baseline_accuracy, self.chance)
+        return 1 - self.accuracy < 0.8 * baseline_error
 
     def summarise(self) -> dict[str, str]:
         """Give the main findings in words, each under its title."""
@@ -102,11 +106,21 @@ class Evaluation:
             same = (" = ".join(map(str, names)) for names in self.duplicates)
             summary["Copies"] = f"counted as one recording: {'; '.join(same)}"
         if len(self.classes) > 1 and not self.beats_baseline:
-            summary["Caution"] = "The model is no better than the baseline. " + (
+            advice = (
                 "RMS and kurtosis alone tell these classes apart."
                 if self.accuracy >= 0.95
                 else "Do not rely on the classes that it names: record each state at "
                 "more speeds and loads, or move the sensor."
+            )
+            summary["Caution"] = (
+                f"The model is no better than the baseline, or hardly. {advice}"
+            )
+        elif len(self.classes) > 1 and 2 * self.verdicts.get("right", 0) < sum(
+            self.verdicts.values()
+        ):
+            summary["Caution"] = (
+                "Under half of the held-out recordings were named rightly. Record each "
+                "state at more speeds and loads."
             )
         return summary
 

@@ -10,7 +10,7 @@ from .._core.validation import FloatArray
 from .._diagnosis import Verdict
 from ..io import Finding
 
-_SYMPTOMS = {
+_INDICATORS_IN_WORDS = {
     "lines": "a spectral line is new or much higher",
     "new_power": "much of its power is in new or higher lines",
     "modulation": "its envelope has a new or much higher line",
@@ -103,7 +103,9 @@ def describe_reason(found: Verdict) -> str | None:
             f"did not tell that from {' or '.join(names[1:])}."
         )
     if found.reason == "spectrum":
-        symptom = _SYMPTOMS.get(found.indicator or "", "its spectrum has another shape")
+        symptom = _INDICATORS_IN_WORDS.get(
+            found.indicator or "", "its spectrum has another shape"
+        )
     elif found.indicator == "balance":
         symptom = "the balance between its channels has changed"
     else:

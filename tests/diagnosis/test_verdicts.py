@@ -1,14 +1,22 @@
 """When a recording keeps its class, and where and when it departs from health."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from sklearn_faultdiag import Diagnoser, EnvelopeFeatures, WaveletKELMClassifier
+from sklearn_faultdiag import (
+    ARSpectrumEnergy,
+    Diagnoser,
+    EnvelopeFeatures,
+    WaveletKELMClassifier,
+)
 from sklearn_faultdiag.datasets import make_bearing
 from sklearn_faultdiag.evaluation import RecordingSplit, evaluate
 from sklearn_faultdiag.pipelines import make_kpls_kelm
@@ -168,7 +176,9 @@ def test_evaluating_one_class_counts_false_alarms():
     result = evaluate(make_quick(), X, y, groups)
     assert result.verdicts == {"right": 6, "unknown": 0, "wrong": 0}
     X[groups == "healthy 1"] = record("cracked")
-    text = " ".join(str(evaluate(make_quick(), X, y, groups)).split())
+    result = evaluate(make_quick(), X, y, groups)
+    assert result.misjudged == ["healthy 1"]
+    text = " ".join(str(result).split())
     assert (
         "1 of 6 held-out recordings raised a false alarm (95% interval 0% to 64%)"
         in text
@@ -180,7 +190,46 @@ def test_a_model_no_better_than_the_baseline_is_called_so():
     X, y, groups = data_set(SPEEDS)
     result = evaluate(DummyClassifier(), X, y, groups)
     assert not result.beats_baseline
-    assert "no better than the baseline. Do not rely" in " ".join(str(result).split())
+    assert "no better than the baseline, or hardly. Do not rely" in " ".join(
+        str(result).split()
+    )
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "verdicts", "caution"),
+    [
+        (0.515, {}, "no better than the baseline"),
+        (0.7, {"right": 2, "unknown": 7, "wrong": 0}, "Under half"),
+        (0.7, {"right": 7, "unknown": 2, "wrong": 0}, ""),
+    ],
+)
+def test_a_model_that_is_of_little_use_gets_a_caution(accuracy, verdicts, caution):
+    result = replace(
+        evaluate(DummyClassifier(), *data_set(SPEEDS, n_windows=2)),
+        accuracy=accuracy,
+        baseline_accuracy=0.505,
+        verdicts=verdicts,
+    )
+    found = result.summarise().get("Caution", "")
+    assert caution in found
+    assert bool(found) == bool(caution)
+
+
+def test_a_classifier_that_refuses_a_fold_is_still_trained():
+    X, y, _ = data_set(states=("healthy", "worn"), n_windows=3)
+    pipeline = make_pipeline(ARSpectrumEnergy(), KNeighborsClassifier())
+    assert Diagnoser(pipeline).fit(X, y, np.arange(6)).held_out_confusion_ is None
+
+
+def test_a_mistyped_keyword_is_refused():
+    X, y, groups = data_set(states=["healthy"])
+    with pytest.raises(TypeError, match="'group'"):
+        make_quick().fit(X, y, group=groups)
+
+
+def test_fault_classes_do_not_loosen_the_healthy_one():
+    humming = record("healthy", seed=5) + 3 * np.sin(0.05 * np.arange(1024))
+    assert make_quick().fit(*data_set()).diagnose(humming)[0].verdict == "unknown"
 
 
 def test_shaft_speed_reaches_the_pipeline():

@@ -110,6 +110,32 @@ def test_limits_are_tight_between_speeds_and_wider_beyond_them():
     assert judge(detector, at_speed(4)).novelty > 1
 
 
+def test_distant_speeds_do_not_loosen_the_limits_at_either():
+    detector = fit([at_speed(0, 1), at_speed(1, 2)])
+    assert judge(detector, at_speed(0.5)).novelty < 1
+    assert judge(detector, at_speed(1, fault_db=2.2)).novelty > 1
+    assert judge(detector, 4 * at_speed(1)).novelty > 1
+
+
+def test_a_stray_recording_neither_widens_the_limits_nor_counts_as_healthy():
+    at_rest = record(seed=9) / 300
+    speeds = enumerate([1.2, 1.3, 1.4, 1.5, 1.6], 1)
+    detector = fit([at_rest, *(at_speed(speed, seed) for seed, speed in speeds)])
+    assert judge(detector, at_speed(1.45)).novelty < 1
+    assert judge(detector, at_speed(1.4, fault_db=1.2)).novelty > 1
+    assert judge(detector, at_rest).novelty > 1
+
+
+def test_a_part_may_stray_as_far_as_those_of_the_training_recordings(steady):
+    def knocking(seed):
+        X = record(seed=seed, n_windows=60)
+        X[:4] *= 1 + 2.2 * (TIME % 2048 // 64 == 9)
+        return X
+
+    assert judge(steady, knocking(0)).novelty > 1
+    assert judge(fit([knocking(seed) for seed in (1, 2, 3)]), knocking(0)).novelty < 1
+
+
 def test_shuffled_windows_of_several_speeds_need_no_groups():
     X = np.vstack([at_speed(speed, seed) for seed, speed in enumerate([-1, 0, 1], 1)])
     detector = NoveltyDetector().fit(np.random.default_rng(0).permutation(X))
