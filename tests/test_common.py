@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import tomllib
 from importlib import import_module
 from pathlib import Path
 
@@ -112,3 +113,14 @@ def test_every_parameter_is_documented(name):
 def test_the_reference_lists_every_name(name):
     reference = (Path(__file__).parent.parent / "docs" / "api.rst").read_text("utf-8")
     assert name.removeprefix("sklearn_faultdiag.") in reference.split()
+
+
+def test_the_map_of_the_code_lists_the_folders_in_the_enforced_order():
+    root = Path(__file__).parent.parent
+    text = (root / "docs" / "contributing.rst").read_text("utf-8")
+    mapped = [re.findall(r"``(\w+)``", row) for row in re.findall(r"\* - (``.*)", text)]
+    settings = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))
+    layers = settings["tool"]["importlinter"]["contracts"][0]["layers"]
+    assert mapped == [layer.split(" | ") for layer in layers[1:]]
+    folders = {path.parent.name for path in Path(fd.__file__).parent.glob("*/__init__.py")}
+    assert {name for layer in mapped for name in layer} == folders

@@ -45,7 +45,8 @@ class Decomposer(WindowTransformer):
     """Gives a fixed number of modes for each signal, and optionally their residue.
 
     A subclass has the parameter ``include_residue``, supplies `_decompose` and
-    `_mode_names`, and extends `_prepare` to check its own parameters.
+    `_mode_names`, and extends `_prepare` to check its own parameters. Its ``_stored``
+    lists the fitted attributes that a model file holds.
     """
 
     include_residue: bool

@@ -67,7 +67,7 @@ class Baseline(NamedTuple):
     repeat_distance: float = 1.5
     max_slope: float = 2.0
     near_distance: float = 4.0
-    part_margin: Any = 1.4
+    part_margin: Any = 1.5
     n_parts: int = 10
     max_part_windows: int = 32
 
