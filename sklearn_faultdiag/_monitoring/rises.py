@@ -1,0 +1,196 @@
+"""How far each indicator of a snapshot has risen above its range in the baseline.
+
+A fall counts for nothing, since a new bearing grows quieter as it runs in.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.validation import FloatArray, Indices
+from .baseline import Baseline, floors_of
+from .departure import window_novelty
+from .indicators import DECIBELS, Layout
+from .limits import fit_baselines
+from .operating_points import place
+from .snapshots import (
+    CLIPPING,
+    DROPOUT,
+    FAULT,
+    FAULTS,
+    SOUND,
+    STEADY_LEVEL,
+    UNEVENNESS,
+    Readings,
+    band_powers,
+)
+
+# The columns of a table of indicators. All are in decibels.
+LEVEL, TOTAL_LEVEL, ENVELOPE, OCTAVES = 0, 1, slice(2, 4), slice(4, None)
+MIN_BASELINE = 5
+# The range of an indicator ends at this quantile, which a few odd snapshots leave alone.
+_TOP_OF_RANGE = 0.9
+# Decibels below the loud part of the baseline, for a snapshot within it; and below its
+# quietest operating point, for a later one.
+_STOPPED_IN_BASELINE, _STOPPED = 20.0, 12.0
+# A snapshot this much more uneven than usual holds a knock, a start or a stop.
+_KNOCK = 3.0
+# Running in moves power between bands, and lowers the level by more than this.
+_RUNNING_IN = 0.5
+# In fewer bins than this, chance moves the power of a band by several decibels.
+_MIN_BINS = 8
+# Next to none, or a fault could pass for a speed beyond the highest in the baseline.
+_OVERSHOOT = 1e-9
+
+
+class Ranges(NamedTuple):
+    """The usual values of the indicators at each operating point of a baseline.
+
+    Attributes
+    ----------
+    medians : ndarray of shape (n_points, n_channels, n_indicators)
+    spreads : ndarray of shape (n_channels, n_indicators)
+        From the median to the top of the range.
+    max_unevenness : ndarray of shape (n_channels,)
+        Above this, a snapshot holds a knock.
+    """
+
+    medians: FloatArray
+    spreads: FloatArray
+    max_unevenness: FloatArray
+
+
+class Rises(NamedTuple):
+    """Snapshots compared with a baseline.
+
+    Attributes
+    ----------
+    decibels : ndarray of shape (n_snapshots, n_channels, n_indicators)
+        Above the top of the range; minus infinity where an indicator says nothing.
+    spreads : ndarray of shape (n_channels, n_indicators)
+        As in `Ranges`.
+    is_knocked, is_running_in : ndarray of bool, of shape (n_snapshots, n_channels)
+    faults : ndarray of str, of shape (n_snapshots, n_channels)
+        What is wrong with the sensor's signal; empty if nothing is.
+    is_stopped, is_novel : ndarray of bool, of shape (n_snapshots,)
+    """
+
+    decibels: FloatArray
+    spreads: FloatArray
+    is_knocked: NDArray[np.bool_]
+    is_running_in: NDArray[np.bool_]
+    faults: NDArray[np.str_]
+    is_stopped: NDArray[np.bool_]
+    is_novel: NDArray[np.bool_]
+
+
+def usable_in_baseline(readings: Readings) -> NDArray[np.bool_]:
+    """Mark the snapshots of a running machine in which every sensor works."""
+    usable = (readings[..., FAULT] <= CLIPPING).all(axis=1)
+    if usable.any():
+        levels = readings[..., STEADY_LEVEL]
+        loud = np.quantile(levels[usable], _TOP_OF_RANGE, axis=0)
+        usable &= (levels > loud - _STOPPED_IN_BASELINE).all(axis=1)
+    return usable
+
+
+def fit_ranges(
+    readings: Readings, layout: Layout, false_alarm_rate: float
+) -> tuple[Baseline, Ranges]:
+    """Find the operating points of usable snapshots, and the ranges at them."""
+    unevenness = readings[..., UNEVENNESS].astype(np.float64)
+    max_unevenness = np.median(unevenness, axis=0) + _KNOCK
+    is_even = (unevenness <= max_unevenness).all(axis=1)
+    if is_even.sum() >= MIN_BASELINE:
+        readings = readings[is_even]
+    signatures = readings[..., : layout.level.stop]
+    one_class = np.zeros(len(readings), np.intp)
+    (baseline,) = fit_baselines(signatures, one_class, None, layout, false_alarm_rate)
+
+    values = _indicators(readings, layout)
+    points = floors_of(baseline.signatures, layout)
+    nearest = place(floors_of(signatures, layout), points, _OVERSHOOT).nearest
+    used = np.unique(nearest)
+    baseline = baseline._replace(
+        signatures=baseline.signatures[used],
+        limits=baseline.limits[used],
+        is_interior=baseline.is_interior[used],
+    )
+    medians = np.stack([np.median(values[nearest == k], axis=0) for k in used])
+    residuals = values - medians[np.searchsorted(used, nearest)]
+    spreads = np.quantile(residuals, _TOP_OF_RANGE, axis=0)
+    return baseline, Ranges(medians, spreads, max_unevenness)
+
+
+def measure_rises(
+    readings: Readings, baseline: Baseline, ranges: Ranges, layout: Layout
+) -> Rises:
+    """Compare each snapshot with the ranges at its own operating point."""
+    values, codes = _indicators(readings, layout), readings[..., FAULT].astype(np.intp)
+    # A long dropout takes the median frame with it, though the machine runs.
+    levels = np.where(codes == DROPOUT, values[..., TOTAL_LEVEL], values[..., LEVEL])
+    drops = ranges.medians[..., LEVEL].min(axis=0) - levels
+    is_live = codes <= DROPOUT
+    is_faint = is_live & (drops > _STOPPED)
+    # Machines nearby keep some sensors from falling as far as the others.
+    is_stopped = is_faint.any(axis=1) & (~is_live | (drops > _STOPPED / 2)).all(axis=1)
+    faults = np.where(is_faint & (codes == SOUND), "faint", np.array(FAULTS)[codes])
+    faults[is_stopped[:, None] & is_live] = ""
+
+    signatures = readings[..., : layout.level.stop].astype(np.float64)
+    is_sound = faults == ""
+    changes = values - _expected(signatures, is_sound, baseline, ranges, layout)
+    decibels = changes - ranges.spreads
+    # Clipping distorts the spectrum, but the machine is at least as loud as it shows.
+    is_clipped = faults == FAULTS[CLIPPING]
+    decibels[is_clipped, ENVELOPE.start :] = -np.inf
+    decibels[~is_sound & ~is_clipped] = -np.inf
+    return Rises(
+        decibels=decibels,
+        spreads=ranges.spreads,
+        is_knocked=readings[..., UNEVENNESS] > ranges.max_unevenness,
+        is_running_in=changes[..., LEVEL] < -_RUNNING_IN,
+        faults=faults,
+        is_stopped=is_stopped,
+        is_novel=window_novelty(signatures, baseline, layout) > 1,
+    )
+
+
+def octave_starts(layout: Layout) -> Indices:
+    """Give the first of the signature's bands in each octave, from the lowest."""
+    n_bins = int(layout.line_edges[-1])
+    n_halvings = (n_bins // _MIN_BINS).bit_length() - 1
+    lowest_bins = n_bins >> np.arange(n_halvings, 0, -1)
+    return np.append(0, np.searchsorted(layout.line_edges, lowest_bins))
+
+
+def _indicators(readings: Readings, layout: Layout) -> FloatArray:
+    # The highest line of the envelope spectrum, and of the whitened signal's.
+    envelope_peaks = readings[..., layout.peaks][..., layout.n_spectrum_peaks :]
+    highest = envelope_peaks[..., :: envelope_peaks.shape[-1] // 2]
+    octaves = np.add.reduceat(band_powers(readings, layout), octave_starts(layout), -1)
+    levels = readings[..., [STEADY_LEVEL, layout.level.start]]
+    return np.concatenate([levels, highest, DECIBELS * np.log(octaves)], axis=-1)
+
+
+def _expected(
+    signatures: NDArray[Any],
+    is_sound: NDArray[np.bool_],
+    baseline: Baseline,
+    ranges: Ranges,
+    layout: Layout,
+) -> FloatArray:
+    """Interpolate the medians between operating points, by the sensors that work."""
+    expected = np.empty((len(signatures), *ranges.medians.shape[1:]))
+    for working in np.unique(is_sound, axis=0):
+        rows = (is_sound == working).all(axis=1)
+        channels = working if working.any() else ~working
+        found = place(
+            floors_of(signatures[rows][:, channels], layout),
+            floors_of(baseline.signatures[:, channels], layout),
+            _OVERSHOOT,
+        )
+        near, far = ranges.medians[found.nearest], ranges.medians[found.partner]
+        expected[rows] = near + found.fraction[:, None, None] * (far - near)
+    return expected
