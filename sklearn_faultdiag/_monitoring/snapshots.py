@@ -36,6 +36,11 @@ def snapshot_layout(n_times: int) -> Layout:
     return plan_layout(n_times, Bands())
 
 
+def count_columns(n_times: int) -> int:
+    """Give the length of one channel's reading."""
+    return snapshot_layout(n_times).level.stop - STEADY_LEVEL
+
+
 def take_readings(snapshots: NDArray[Any], n_jobs: int | None = None) -> Readings:
     """Measure snapshots (n_snapshots, n_channels, n_times), whose samples may be NaN.
 

@@ -1,0 +1,1 @@
+"""Watching a folder of recordings: its history file, its states and its report."""
