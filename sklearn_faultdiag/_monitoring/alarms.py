@@ -14,7 +14,6 @@ import numpy as np
 from .._core.validation import FloatArray
 from .rises import ENVELOPE, LEVEL, OCTAVES, TOTAL_LEVEL, Rises
 
-ALARMS = ("normal", "alert", "danger")
 ALERT_INDEX, DANGER_INDEX = 1.0, 2.0
 
 
@@ -105,7 +104,7 @@ class Memory:
         """Undo `dataclasses.asdict`, and a passage through JSON."""
         channels = [ChannelMemory(**channel) for channel in plain["channels"]]
         changes = [Change(*change) for change in plain["changes"]]
-        return cls(**plain | {"channels": channels, "changes": changes})
+        return cls(channels, plain["alarm"], plain["n_calm"], changes)
 
 
 def to_index(decibels: Any, limits: tuple[float, float]) -> Any:
@@ -144,7 +143,7 @@ def judge(
             # A faulty sensor cannot show that all is well: its index stays as it was.
             if k in faults and score < max(channel.index, ALERT_INDEX):
                 continue
-            # After running in, a bearing can fail with no more noise than it began with.
+            # After running in, a bearing can fail at the level that it began with.
             if rises.is_novel[row] and len(channel.levels) >= rules.n_knocked:
                 steps[k] = level - statistics.median(channel.levels)
                 score = max(score, float(to_index(steps[k], rules.step)))
@@ -167,14 +166,16 @@ def judge(
         if changes or memory.alarm == "normal":
             memory.changes = changes
         is_blind = any(c.n_faulty >= rules.n_lasting for c in memory.channels)
-        state = "sensor fault" if is_blind and memory.alarm == "normal" else memory.alarm
+        state = (
+            "sensor fault" if is_blind and memory.alarm == "normal" else memory.alarm
+        )
         yield Status(state, index, memory.changes, faults)
 
 
 def _add_scores(
     channel: ChannelMemory, score: float, with_knocks: float, rules: Rules
 ) -> None:
-    """Set the index to the highest score that enough snapshots in a row have reached."""
+    """Set the index to the highest score that enough snapshots in a row reach."""
     few = channel.scores = [*channel.scores, score][-rules.n_lasting :]
     many = [*channel.scores_with_knocks, with_knocks][-rules.n_knocked :]
     channel.scores_with_knocks = many
@@ -203,10 +204,14 @@ def _channels_in_alarm(memory: Memory) -> list[int]:
 
 
 def _moved_indicators(found: dict[str, Any], rules: Rules) -> dict[str, float]:
-    """Choose among (decibels, score) by name, leaving out those that repeat the level."""
+    """Choose among (decibels, score) by name, less those that repeat the level."""
     moved = {name: pair for name, pair in found.items() if pair[1] >= rules.calm_index}
     for name in "impacts", "step":
-        if name in moved and "level" in moved and moved[name][1] < 1.5 * moved["level"][1]:
+        if (
+            name in moved
+            and "level" in moved
+            and moved[name][1] < 1.5 * moved["level"][1]
+        ):
             del moved[name]
     ranked = sorted(moved, key=lambda name: -moved[name][1])
     return {name: round(float(moved[name][0]), 1) for name in ranked}

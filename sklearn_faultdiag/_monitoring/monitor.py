@@ -71,7 +71,7 @@ class HealthMonitor(BaseEstimator):
     Parameters
     ----------
     fs : float, optional
-        The sampling rate, to give the bands that moved in hertz. No state depends on it.
+        The sampling rate, to give the bands that moved in hertz. No state needs it.
     n_jobs : int, default=None
         The number of workers, as in joblib.
 
@@ -200,11 +200,8 @@ def fit_readings(monitor: Any, readings: Readings, shape: tuple[int, ...]) -> An
             f"runs and every sensor works; got {usable.sum()} of n_samples="
             f"{len(usable)}. Give more snapshots, or leave out a faulty channel."
         )
-    detector = NoveltyDetector()
-    baseline, monitor.ranges_ = fit_ranges(
-        readings[usable], snapshot_layout(shape[-1]), detector.false_alarm_rate
-    )
-    monitor.detector_ = with_baseline(detector, baseline, Bands(), shape)
+    baseline, monitor.ranges_ = fit_ranges(readings[usable], snapshot_layout(shape[-1]))
+    monitor.detector_ = with_baseline(NoveltyDetector(), baseline, Bands(), shape)
     monitor.rules_, monitor.n_baseline_ = Rules(), int(usable.sum())
     monitor.window_shape_ = shape
     return monitor

@@ -13,6 +13,7 @@ from .baseline import Baseline, floors_of
 from .departure import window_novelty
 from .indicators import DECIBELS, Layout
 from .limits import fit_baselines
+from .novelty import NoveltyDetector
 from .operating_points import place
 from .snapshots import (
     CLIPPING,
@@ -29,7 +30,7 @@ from .snapshots import (
 # The columns of a table of indicators. All are in decibels.
 LEVEL, TOTAL_LEVEL, ENVELOPE, OCTAVES = 0, 1, slice(2, 4), slice(4, None)
 MIN_BASELINE = 5
-# The range of an indicator ends at this quantile, which a few odd snapshots leave alone.
+# An indicator's range ends at this quantile, so a few odd snapshots do no harm.
 _TOP_OF_RANGE = 0.9
 # Decibels below the loud part of the baseline, for a snapshot within it; and below its
 # quietest operating point, for a later one.
@@ -42,6 +43,9 @@ _RUNNING_IN = 0.5
 _MIN_BINS = 8
 # Next to none, or a fault could pass for a speed beyond the highest in the baseline.
 _OVERSHOOT = 1e-9
+_GRADE_SIZE, _MAX_GRADES = 10, 16
+# Grading must lower the limit on the level by this many decibels, on average.
+_WORTH_GRADING = 1.5
 
 
 class Ranges(NamedTuple):
@@ -87,7 +91,7 @@ class Rises(NamedTuple):
 
 def usable_in_baseline(readings: Readings) -> NDArray[np.bool_]:
     """Mark the snapshots of a running machine in which every sensor works."""
-    usable = (readings[..., FAULT] <= CLIPPING).all(axis=1)
+    usable = readings[..., FAULT].max(axis=1) <= CLIPPING
     if usable.any():
         levels = readings[..., STEADY_LEVEL]
         loud = np.quantile(levels[usable], _TOP_OF_RANGE, axis=0)
@@ -95,20 +99,50 @@ def usable_in_baseline(readings: Readings) -> NDArray[np.bool_]:
     return usable
 
 
-def fit_ranges(
-    readings: Readings, layout: Layout, false_alarm_rate: float
-) -> tuple[Baseline, Ranges]:
+def fit_ranges(readings: Readings, layout: Layout) -> tuple[Baseline, Ranges]:
     """Find the operating points of usable snapshots, and the ranges at them."""
     unevenness = readings[..., UNEVENNESS].astype(np.float64)
     max_unevenness = np.median(unevenness, axis=0) + _KNOCK
     is_even = (unevenness <= max_unevenness).all(axis=1)
     if is_even.sum() >= MIN_BASELINE:
         readings = readings[is_even]
-    signatures = readings[..., : layout.level.stop]
-    one_class = np.zeros(len(readings), np.intp)
-    (baseline,) = fit_baselines(signatures, one_class, None, layout, false_alarm_rate)
-
     values = _indicators(readings, layout)
+    signatures = readings[..., : layout.level.stop].astype(np.float64)
+
+    def fit(rows: Indices, n_grades: int) -> tuple[Baseline, FloatArray]:
+        return _find_points(signatures[rows], values[rows], n_grades, layout)
+
+    def residuals(rows: Indices, baseline: Baseline, medians: FloatArray) -> FloatArray:
+        is_sound = np.ones(values[rows].shape[:2], bool)
+        expected = _expected(signatures[rows], is_sound, baseline, medians, layout)
+        return values[rows] - expected
+
+    by_level = np.argsort(values[..., LEVEL].mean(axis=1), kind="stable")
+    baseline, medians = fit(np.arange(len(values)), 1)
+    found = residuals(by_level, baseline, medians)
+    # Speeds that shade into each other form no clusters, so the snapshots are graded by
+    # level. That stands if the spectrum tells the grade of snapshots held out.
+    if (n_grades := min(len(values) // _GRADE_SIZE, _MAX_GRADES)) > 1:
+        halves = by_level[::2], by_level[1::2]
+        held_out = np.vstack(
+            [
+                residuals(one, *fit(other, n_grades))
+                for one, other in (halves, halves[::-1])
+            ]
+        )
+        if _slack(held_out) < _slack(found) - _WORTH_GRADING:
+            (baseline, medians), found = fit(by_level, n_grades), held_out
+    spreads = np.quantile(found, _TOP_OF_RANGE, axis=0)
+    return baseline, Ranges(medians, spreads, max_unevenness)
+
+
+def _find_points(
+    signatures: FloatArray, values: FloatArray, n_grades: int, layout: Layout
+) -> tuple[Baseline, FloatArray]:
+    """Cluster snapshots within each of some equal runs; give the points' medians."""
+    grades = np.arange(len(values)) * n_grades // len(values) if n_grades > 1 else None
+    rate, one_class = NoveltyDetector().false_alarm_rate, np.zeros(len(values), np.intp)
+    (baseline,) = fit_baselines(signatures, one_class, grades, layout, rate)
     points = floors_of(baseline.signatures, layout)
     nearest = place(floors_of(signatures, layout), points, _OVERSHOOT).nearest
     used = np.unique(nearest)
@@ -117,10 +151,13 @@ def fit_ranges(
         limits=baseline.limits[used],
         is_interior=baseline.is_interior[used],
     )
-    medians = np.stack([np.median(values[nearest == k], axis=0) for k in used])
-    residuals = values - medians[np.searchsorted(used, nearest)]
-    spreads = np.quantile(residuals, _TOP_OF_RANGE, axis=0)
-    return baseline, Ranges(medians, spreads, max_unevenness)
+    return baseline, np.stack([np.median(values[nearest == k], axis=0) for k in used])
+
+
+def _slack(residuals: FloatArray) -> float:
+    """Give the mean decibels by which a level lies below the top of its range."""
+    levels = residuals[..., LEVEL]
+    return float(np.mean(np.quantile(levels, _TOP_OF_RANGE, axis=0) - levels))
 
 
 def measure_rises(
@@ -140,7 +177,7 @@ def measure_rises(
 
     signatures = readings[..., : layout.level.stop].astype(np.float64)
     is_sound = faults == ""
-    changes = values - _expected(signatures, is_sound, baseline, ranges, layout)
+    changes = values - _expected(signatures, is_sound, baseline, ranges.medians, layout)
     decibels = changes - ranges.spreads
     # Clipping distorts the spectrum, but the machine is at least as loud as it shows.
     is_clipped = faults == FAULTS[CLIPPING]
@@ -178,11 +215,11 @@ def _expected(
     signatures: NDArray[Any],
     is_sound: NDArray[np.bool_],
     baseline: Baseline,
-    ranges: Ranges,
+    medians: FloatArray,
     layout: Layout,
 ) -> FloatArray:
     """Interpolate the medians between operating points, by the sensors that work."""
-    expected = np.empty((len(signatures), *ranges.medians.shape[1:]))
+    expected = np.empty((len(signatures), *medians.shape[1:]))
     for working in np.unique(is_sound, axis=0):
         rows = (is_sound == working).all(axis=1)
         channels = working if working.any() else ~working
@@ -191,6 +228,6 @@ def _expected(
             floors_of(baseline.signatures[:, channels], layout),
             _OVERSHOOT,
         )
-        near, far = ranges.medians[found.nearest], ranges.medians[found.partner]
+        near, far = medians[found.nearest], medians[found.partner]
         expected[rows] = near + found.fraction[:, None, None] * (far - near)
     return expected

@@ -1,4 +1,4 @@
-"""``faultdiag monitor``: the state of a machine, from a folder that its logger fills."""
+"""``faultdiag monitor``: the state of a machine, from a folder of recordings."""
 
 import os
 import warnings
@@ -41,12 +41,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--history",
         metavar="FILE",
-        help="where the history is kept (default: .faultdiag-history.sqlite in the folder)",
+        help="where the history is kept (default: .faultdiag-history.sqlite, in the "
+        "folder)",
     )
     parser.add_argument(
-        "--json", action="store_true", help="print JSON: an object for every file so far"
+        "--json",
+        action="store_true",
+        help="print JSON: an object for every file so far",
     )
-    parser.add_argument("--csv", metavar="FILE", help="write a row for every file so far")
+    parser.add_argument(
+        "--csv", metavar="FILE", help="write a row for every file so far"
+    )
     _options.add_report_option(parser)
     _options.add_reading_options(parser)
     _options.add_defect_options(parser)
@@ -64,10 +69,14 @@ def run(arguments: Namespace) -> int:
         raise ValueError("--baseline names the watched folder. Give a count or dates.")
     _options.check_report(arguments.report)
     if arguments.csv:
-        check_replaceable(arguments.csv, "a table of states", summary.is_table_of_states)
+        check_replaceable(
+            arguments.csv, "a table of states", summary.is_table_of_states
+        )
     path = Path(arguments.history or folder / history.DEFAULT_NAME)
     if not arguments.history and not os.access(folder, os.W_OK):
-        raise ValueError(f"{folder} is read-only. Give the history a place with --history.")
+        raise ValueError(
+            f"{folder} is read-only. Give the history a place with --history."
+        )
     outputs = filter(None, [path, arguments.csv, arguments.report])
     watch = intake.Watch(
         folder,
@@ -154,13 +163,10 @@ def _baseline(text: str) -> dict[str, Any]:
                 f"is best with 40 or more; got {text}"
             )
         return {"count": int(text)}
-    if text and (folder := Path(text).expanduser()).is_dir():
-        return {"folder": str(folder.resolve())}
     first, separator, last = text.partition("..")
     if not (separator and first[:1].isdigit()):
-        raise ArgumentTypeError(
-            f"{text!r} is not a count, a folder, or dates such as 2026-03-01..2026-03-07"
-        )
+        # It need not exist any more, once the history holds its readings.
+        return {"folder": str(Path(text).expanduser().resolve())}
     dates = [_moment(first), _moment(last, time.max)]
     if dates[0] > dates[1]:
         raise ArgumentTypeError(f"{text!r} ends before it begins")

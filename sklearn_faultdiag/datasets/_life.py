@@ -23,7 +23,7 @@ _MEAN_STOP = 5
 def make_run_to_failure(
     n_snapshots: int = 300,
     *,
-    n_times: int = 4096,
+    n_times: int = 8192,
     defect: str | None = "outer",
     onset: float = 0.6,
     knocks: float = 0.02,
@@ -74,7 +74,7 @@ def make_run_to_failure(
     >>> from sklearn_faultdiag.datasets import make_run_to_failure
     >>> life = make_run_to_failure(100)
     >>> life.data.shape, life.damage[[59, 99]].tolist()
-    ((100, 4096), [0.0, 1.0])
+    ((100, 8192), [0.0, 1.0])
     """
     n_snapshots = check_integer("n_snapshots", n_snapshots, 1)
     n_times = check_integer("n_times", n_times, 2)

@@ -1,5 +1,6 @@
 """The health index of a monitored machine over time."""
 
+import itertools
 from typing import Any, Self
 
 import numpy as np
@@ -86,7 +87,7 @@ class TrendDisplay(Display):
         interval = (times[-1] - times[0]) / max(len(times) - 1, 1)
         bounds, spans = np.append(times, times[-1] + interval), {}
         starts = np.flatnonzero(np.append(True, state[1:] != state[:-1]))
-        for start, stop in zip(starts, [*starts[1:], len(state)], strict=True):
+        for start, stop in itertools.pairwise([*starts.tolist(), len(state)]):
             if (name := state[start]) in _BACKGROUNDS:
                 color, hatch = _BACKGROUNDS[name]
                 spans[name] = ax.axvspan(

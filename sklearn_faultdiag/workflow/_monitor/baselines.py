@@ -1,5 +1,7 @@
 """Choosing the baseline of each period of a history, and fitting a monitor on it."""
 
+import warnings
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,21 +52,10 @@ def choose_baseline(
             "This history is new, so say which recordings are of the healthy machine: "
             "--baseline 100 takes the first 100."
         )
-    if not periods[-1].baseline:
+    if reset and not periods[-1].baseline:
         history.put("periods", start="", baseline=baseline)
     if reset and reset not in [period.start for period in periods]:
-        parent = period_at(history.periods(), reset)
-        inherited = parent.baseline if "count" in parent.baseline else None
-        if not (chosen := baseline if parent.stop == END else inherited) and not inherited:
-            raise ValueError("Say with --baseline which recordings are the new baseline.")
-        history.put(
-            "periods",
-            start=reset,
-            baseline=chosen or inherited,
-            setup=parent.setup,
-            options=parent.options,
-        )
-        history.mark_stale(reset)
+        _reset(history, reset, baseline)
     latest = history.periods()[-1]
     if baseline and baseline.get("dates", [END])[0] < latest.start:
         raise ValueError(
@@ -72,8 +63,31 @@ def choose_baseline(
             f"they begin at {baseline['dates'][0]}."
         )
     if baseline and baseline != latest.baseline:
+        if "folder" in baseline and not Path(baseline["folder"]).is_dir():
+            raise ValueError(
+                f"There is no folder {baseline['folder']}. --baseline takes a count, a "
+                "folder, or dates such as 2026-03-01..2026-03-07."
+            )
         history.put("periods", start=latest.start, baseline=baseline, reference=None)
         history.mark_stale(latest.start)
+
+
+def _reset(history: History, start: str, baseline: dict[str, Any] | None) -> None:
+    """Start a period. It replaces any later one, so that a wrong date can be mended."""
+    periods = history.periods()
+    parent = period_at(periods, start)
+    if not baseline and "count" not in (parent.baseline or {}):
+        raise ValueError("Say with --baseline which recordings are the new baseline.")
+    for later in periods[periods.index(parent) + 1 :]:
+        if later.setup != parent.setup:
+            raise ValueError(
+                f"The rate, length or channels changed at the reset of {later.start}, "
+                f"so a new reset must be later than that; got {start}."
+            )
+    history.execute("DELETE FROM periods WHERE start > ?", [start])
+    history.put("periods", start=start, setup=parent.setup, options=parent.options)
+    history.put("periods", start=start, baseline=None if baseline else parent.baseline)
+    history.mark_stale(start)
 
 
 def learn(history: History, period: Period, watch: Watch | None = None) -> Learnt:
@@ -96,12 +110,11 @@ def learn(history: History, period: Period, watch: Watch | None = None) -> Learn
     # Stops and dropouts teach nothing, so the baseline goes on until half is usable.
     count = period.baseline["count"]
     needed, step = max(MIN_BASELINE, count // 2), max(1, count // 10)
-    for size in range(count, _MAX_EXTENSION * count + 1, step):
-        positions, readings = _load(history, period, first, last, size)
-        if len(positions) < size:
-            break
-        if usable_in_baseline(readings).sum() >= needed:
-            return _fit(readings, period, first, positions[-1])
+    for limit in count, _MAX_EXTENSION * count:
+        positions, readings = _load(history, period, first, last, limit)
+        for size in range(count, len(positions) + 1, step):
+            if usable_in_baseline(readings[:size]).sum() >= needed:
+                return _fit(readings[:size], period, first, positions[size - 1])
     problem = _too_few(readings, needed) if len(positions) >= count else None
     return Learnt(None, None, first, last, len(positions), problem)
 
@@ -120,7 +133,10 @@ def _load(
 
 def _fit(readings: Readings | None, period: Period, first: str, last: str) -> Learnt:
     n_seen = 0 if readings is None else len(readings)
-    if readings is None or (usable := usable_in_baseline(readings)).sum() < MIN_BASELINE:
+    if (
+        readings is None
+        or (usable := usable_in_baseline(readings)).sum() < MIN_BASELINE
+    ):
         return Learnt(None, None, first, last, n_seen, _too_few(readings, MIN_BASELINE))
     setup = period.setup
     shape = len(setup.channels), setup.n_times
@@ -131,25 +147,29 @@ def _fit(readings: Readings | None, period: Period, first: str, last: str) -> Le
 def _too_few(readings: Readings | None, needed: int) -> str:
     if readings is None:
         return "The baseline holds no recording that can be used. Check --baseline."
+    n_usable = usable_in_baseline(readings).sum()
     return (
         f"The baseline needs {needed} snapshots in which the machine runs and every "
-        f"sensor works, and has {usable_in_baseline(readings).sum()} of {len(readings)}. "
+        f"sensor works, and has {n_usable} of {len(readings)}. "
         "Leave out a faulty channel with --channels, or give another --baseline."
     )
 
 
-def _reference(history: History, period: Period, watch: Watch | None) -> Readings | None:
+def _reference(
+    history: History, period: Period, watch: Watch | None
+) -> Readings | None:
     """Give the readings of a baseline folder, which is read only once."""
     query = "SELECT reference FROM periods WHERE start = ?"
     packed = history.first(query, period.start)["reference"]
-    if packed is None and watch is not None:
+    if packed is None and watch and Path(period.baseline["folder"]).is_dir():
         folder = period.baseline["folder"]
         files = sorted(inbox.walk(folder, watch.excluded))[:MAX_BASELINE]
         always = [period._replace(start="", stop=END)]
         results = [result for _, result in measure_files(files, always, watch)]
         for result in results:
             if isinstance(result, inbox.Failure):
-                raise ValueError(f"In the baseline's folder: {result.error}")
+                message = f"{result.error} The baseline goes without it."
+                warnings.warn(message, UserWarning, stacklevel=2)
         found = [r.readings for r in results if isinstance(r, inbox.Snapshot)]
         if found and usable_in_baseline(np.stack(found)).sum() < MIN_BASELINE:
             return np.stack(found)  # It is read again next time.

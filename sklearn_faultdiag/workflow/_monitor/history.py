@@ -112,7 +112,9 @@ class History:
             f"({', '.join('?' * len(row))}) ON CONFLICT ({key}) DO UPDATE SET "
             + ", ".join(f"{name} = excluded.{name}" for name in others),
             [
-                json.dumps(value) if name in _JSON_COLUMNS and value is not None else value
+                json.dumps(value)
+                if name in _JSON_COLUMNS and value is not None
+                else value
                 for name, value in row.items()
             ],
         )
@@ -127,10 +129,9 @@ class History:
         query = "SELECT start, baseline, setup, options FROM periods ORDER BY start"
         rows = list(self.rows(query))
         stops = [*(row["start"] for row in rows[1:]), END]
-        return [
-            Period(stop=stop, **row | {"setup": row["setup"] and Setup(*row["setup"])})
-            for row, stop in zip(rows, stops, strict=True)
-        ]
+        for row, stop in zip(rows, stops, strict=True):
+            row.update(stop=stop, setup=row["setup"] and Setup(*row["setup"]))
+        return [Period(**row) for row in rows]
 
     def mark_stale(self, position: str) -> None:
         """Note that the states from this position on must be worked out again."""

@@ -130,7 +130,9 @@ def measure_file(
         try:
             if is_notes(file):
                 return None
-            date = date_in_name(file.name) or datetime.fromtimestamp(file.stat().st_mtime)
+            date = date_in_name(file.name) or datetime.fromtimestamp(
+                file.stat().st_mtime
+            )
         except OSError:
             date = datetime.now()
         return Failure(time or date.isoformat(), str(error) or f"{path} is too large.")
@@ -161,8 +163,8 @@ def conform(recording: Recording, setup: Setup) -> Any:
         )
     if n_times < _SHORTEST * setup.n_times:
         raise ValueError(
-            f"Cannot use {recording.path}: it is cut short, with {n_times:,} samples of "
-            f"the usual {setup.n_times:,}."
+            f"Cannot use {recording.path}: it is cut short, with {n_times:,} samples "
+            f"of the usual {setup.n_times:,}."
         )
     samples = recording.data[rows, : setup.n_times].astype(np.float64, copy=False)
     if recording.full_scale:
@@ -194,7 +196,9 @@ def _measure(recording: Recording, setup: Setup, rpm: float | None) -> Snapshot:
         time=time_of(recording),
         checksum=zlib.crc32(samples[:, :_CHECKED_SAMPLES].astype("<f8").tobytes()),
         readings=readings,
-        rms=_rounded(np.where(is_whole, rms, None)),
+        rms=_rounded(
+            r if whole else None for r, whole in zip(rms, is_whole, strict=True)
+        ),
         velocity=_rounded(velocity),
     )
 

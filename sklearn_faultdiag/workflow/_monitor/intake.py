@@ -45,7 +45,7 @@ class Watch(NamedTuple):
 
 
 def take_in(history: History, watch: Watch) -> tuple[int, list[str]]:
-    """Measure the new files. Give their number, and the names that are no recordings."""
+    """Measure the new files. Give their number, and the names of other files."""
     folders = [period.baseline.get("folder") for period in history.periods()]
     excluded = {*watch.excluded, *filter(None, folders)}
     files = inbox.new_files(history, watch.folder, excluded)
@@ -63,7 +63,11 @@ def take_in(history: History, watch: Watch) -> tuple[int, list[str]]:
             position = inbox.position_of(result.time, file.name)
             error = result.error.encode(errors="backslashreplace").decode()
             history.put(
-                "failures", file=file.name, position=position, time=result.time, error=error
+                "failures",
+                file=file.name,
+                position=position,
+                time=result.time,
+                error=error,
             )
         else:
             history.put("files", name=file.name, stamp=file.stamp)
@@ -80,15 +84,17 @@ def measure_files(
 ) -> Iterator[tuple[File, Snapshot | Failure | None]]:
     """Measure files on every core, and yield them in order."""
     measure = delayed(inbox.measure_file)
-    pool = Parallel(-1 if len(files) > 1 else 1, prefer="threads", return_as="generator")
+    pool = Parallel(
+        -1 if len(files) > 1 else 1, prefer="threads", return_as="generator"
+    )
     results = pool(measure(f.path, periods, watch.options, watch.rpm) for f in files)
     return zip(watch.progress(files, "Reading", "file"), results, strict=True)
 
 
 def _store(history: History, file: File, snapshot: Snapshot, folder: Path) -> None:
     position = inbox.position_of(snapshot.time, file.name)
-    # The same samples as before: the file was touched, completed or moved. Other samples
-    # under an old name are a new recording, as from a logger that overwrites one file.
+    # The same samples as before mean that the file was touched, completed or moved.
+    # Others under an old name are a new recording: some loggers overwrite one file.
     earlier = history.rows(
         "SELECT position, file, time FROM snapshots WHERE checksum = ? AND position IN "
         "(SELECT position FROM files WHERE name = ? UNION "

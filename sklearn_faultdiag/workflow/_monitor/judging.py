@@ -68,8 +68,8 @@ def _judge_period(
     else:
         history.execute(
             "UPDATE snapshots SET since = NULL, health_index = NULL, defect = NULL, "
-            "changes = NULL, sensor_faults = NULL, "
-            f"state = iif(position BETWEEN ? AND ?, 'baseline', 'not judged') WHERE {span}",
+            "changes = NULL, sensor_faults = NULL, state = CASE WHEN position BETWEEN "
+            f"? AND ? THEN 'baseline' ELSE 'not judged' END WHERE {span}",
             (learnt.first, learnt.last, period.start, period.stop),
         )
         if learnt.monitor is None:
@@ -79,7 +79,9 @@ def _judge_period(
     after = "FROM snapshots WHERE position > ? AND position < ?"
     n_left = history.first(f"SELECT count(*) AS n {after}", done, period.stop)["n"]
     batches = range(-(-n_left // _CHECKPOINT_SPACING))
-    for _ in watch.progress(batches, "Judging", "batch") if len(batches) > 1 else batches:
+    for _ in (
+        watch.progress(batches, "Judging", "batch") if len(batches) > 1 else batches
+    ):
         rows = list(
             history.rows(
                 "SELECT position, file, time, defect_scores, data FROM snapshots JOIN "
@@ -99,7 +101,11 @@ def _judge_period(
 
 
 def _advance(
-    progress: Progress, row: dict[str, Any], status: Status, period: Period, watch: Watch
+    progress: Progress,
+    row: dict[str, Any],
+    status: Status,
+    period: Period,
+    watch: Watch,
 ) -> dict[str, Any]:
     """Take in the next status, and give the columns of its snapshot."""
     names, scores = period.setup.channels, row["defect_scores"]

@@ -10,6 +10,7 @@ from ..._monitoring.rises import LEVEL
 from ..._monitoring.snapshots import band_powers, snapshot_layout
 from ...plot._display import add_legend, plain
 from ...plot._trend import TrendDisplay, date_axis, draw_limits, log_axis
+from ...signal._envelope.settings import STRONG_SCORE
 from .._pictures import MAX_CHANNELS, Picture, draw_picture
 from .._report import _write
 from .baselines import Learnt, learn
@@ -52,11 +53,13 @@ def write_trend_report(
         failures=list(history.rows(f"SELECT file, error FROM failures {newest}")),
         faulty=list(
             history.rows(
-                "SELECT time, sensor_faults FROM snapshots WHERE sensor_faults NOT NULL "
-                + newest
+                "SELECT time, sensor_faults FROM snapshots "
+                f"WHERE sensor_faults NOT NULL {newest}"
             )
         ),
-        pictures=list(_pictures(history, rows, period, learnt, latest)) if latest else [],
+        pictures=list(_pictures(history, rows, period, learnt, latest))
+        if latest
+        else [],
     )
 
 
@@ -68,7 +71,9 @@ def _describe_baseline(period: Period, learnt: Learnt) -> str:
     else:
         source = f"up to {spell_time(learnt.last.rstrip('~'))}"
     n_points = len(learnt.monitor.ranges_.medians)
-    return f"{len(learnt.readings):,} snapshots {source}, at {n_points} operating point(s)"
+    return (
+        f"{len(learnt.readings):,} snapshots {source}, at {n_points} operating point(s)"
+    )
 
 
 def _thin(history: History, count: int) -> Iterator[dict[str, Any]]:
@@ -115,7 +120,7 @@ def _pictures(
     channels = [setup.channels.index(name) for name in ranked]
     worst = channels[0]
     yield draw_picture(
-        f"RMS while running{since}. The limits are those of channel {ranked[0]}, at its "
+        f"RMS while running{since}. The limits are for channel {ranked[0]}, at its "
         "loudest operating point; other indicators can raise an alarm below them.",
         _draw_rms,
         *(running, setup, channels, learnt),
@@ -139,8 +144,8 @@ def _pictures(
             for some in iter(lambda: found.fetchmany(step), [])
         ]
         yield draw_picture(
-            "The height of each defect's lines in the envelope spectrum, in the channel "
-            "with the highest index. A ring marks those that stand out from chance.",
+            "Height of each defect's lines in the envelope spectrum of the channel "
+            "with the highest index. A ring marks those named as a defect.",
             _draw_defects,
             inspected,
             height=2.8,
@@ -216,7 +221,10 @@ def _draw_defects(ax: Any, rows: list[Any]) -> None:
         handles += ax.plot(times, scores, ".-", linewidth=0.9, markersize=3)
         named = np.array([one["defect"] == defect for one in found])
         ax.plot(times[named], scores[named], "ko", markersize=6, fillstyle="none")
-    add_legend(ax, handles, defects)
+    handles.append(
+        ax.axhline(STRONG_SCORE, color="#b3121f", linestyle="--", linewidth=1)
+    )
+    add_legend(ax, handles, [*defects, "strong"])
     ax.set_ylabel("Defect lines (dB)")
     date_axis(ax)
 
@@ -236,13 +244,16 @@ def _draw_comparison(
     ax: Any, usual: Any, latest: Any, setup: Setup, unit: str | None
 ) -> None:
     edges = _band_edges(setup)
-    low, high = np.quantile(usual, [0.1, 0.9], axis=0)
+    # Below the tenth bin a band is one bin, whose level is mostly chance.
+    edges, usual, latest = edges[9:], usual[:, 9:], latest[9:]
+    low, median, high = np.quantile(usual, [0.1, 0.5, 0.9], axis=0)
+    ax.stairs(median, edges, baseline=None, color="#116329", linewidth=0.8, zorder=2)
     handles = [
         ax.stairs(high, edges, baseline=low, fill=True, color="#8fcf9f"),
         ax.stairs(latest, edges, baseline=None, color="k", linewidth=1.2),
     ]
     add_legend(ax, handles, ["baseline", "latest"])
-    squared = f"({plain(unit or 'unit')})²"
+    squared = plain(f"({unit})²" if "/" in (unit or "") else f"{unit or 'unit'}²")
     ax.set(xlabel="Frequency (Hz)", ylabel=f"Density (dB re 1 {squared}/Hz)")
     ax.set(xscale="log", xlim=edges[[0, -1]], ylim=(min(*low, *latest) - 3, None))
     ax.xaxis.set_major_formatter("{x:g}")

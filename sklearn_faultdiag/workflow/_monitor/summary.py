@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ..._core.files import write_atomically
 from ..._monitoring.alarms import Rules
+from .._inspection.conclusions import _PARTS
 from .baselines import learn
 from .history import History, period_at
 
@@ -25,6 +26,7 @@ NEXT_STEPS = {
     "not judged": "Mend what is wrong. Until then the machine is not watched.",
     "baseline": "Keep recording while the machine is healthy.",
 }
+_MAX_DESCRIBED = 2
 _INDICATOR_WORDS = {
     "level": "the level is up {:.1f} dB",
     "step": "the level has jumped {:.1f} dB",
@@ -32,7 +34,6 @@ _INDICATOR_WORDS = {
     "envelope": "repeated impacts are up {:.1f} dB",
     "octave": "an octave band is up {:.1f} dB",
 }
-_DEFECT_WORDS = {"inner": "inner race", "outer": "outer race"}
 
 
 class Summary(NamedTuple):
@@ -65,23 +66,28 @@ def summarise(history: History) -> Summary:
         return Summary("baseline", "baseline: there are no recordings yet", [], None)
     latest = history.first(f"SELECT * FROM snapshots WHERE state != 'stopped' {order}")
     latest = latest or last | {"state": "baseline"}
-    state, details = latest["state"], []
+    state = latest["state"]
     if state in ("baseline", "not judged"):
         state, headline, details = _describe_baseline(history, last)
     else:
         headline = f"{state} since {spell_time(latest['since'])}"
-        details.append(
+        details = [
             f"Health index {latest['health_index']:.2f} (alert at 1, danger at 2) "
             f"at {spell_time(latest['time'])}."
-        )
+        ]
     if latest["defect"]:
-        name = _DEFECT_WORDS.get(latest["defect"], latest["defect"])
+        name = _PARTS.get(latest["defect"], latest["defect"])
         details.insert(0, f"Defect: {name}.")
-    details += [f"{describe_change(change)}." for change in latest["changes"] or ()]
+    changes = latest["changes"] or []
+    details += [f"{describe_change(change)}." for change in changes[:_MAX_DESCRIBED]]
+    if others := [change["channel"] for change in changes[_MAX_DESCRIBED:]]:
+        details.append(f"Also past the limit: channel {', '.join(others)}.")
     if last["state"] == "stopped":
         query = "SELECT time FROM snapshots WHERE position > ? ORDER BY position"
         stop = history.first(query, latest["position"]) or last
-        details.append(f"The machine has been stopped since {spell_time(stop['time'])}.")
+        details.append(
+            f"The machine has been stopped since {spell_time(stop['time'])}."
+        )
     if last["sensor_faults"]:
         details.append(f"Signal quality: {_describe_faults(last['sensor_faults'])}.")
     query = "SELECT count(*) AS n FROM failures WHERE position > ?"
