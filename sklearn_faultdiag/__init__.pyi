@@ -27,7 +27,10 @@ from ._kernel_models import KPLSReducer as KPLSReducer
 from ._kernel_models import WaveletKELMClassifier as WaveletKELMClassifier
 from ._kernel_models import WaveletKELMClassifierCV as WaveletKELMClassifierCV
 from ._kernel_models import WaveletKELMRegressor as WaveletKELMRegressor
+from ._monitoring.alarms import Change as Change
 from ._monitoring.departure import Departure as Departure
+from ._monitoring.monitor import HealthMonitor as HealthMonitor
+from ._monitoring.monitor import Trend as Trend
 from ._monitoring.novelty import NoveltyDetector as NoveltyDetector
 
 __version__: str

@@ -34,6 +34,7 @@ CHECKED_ELSEWHERE = {
     fd.AugmentedClassifier,
     fd.BlendedClassifier,
     fd.Diagnoser,
+    fd.HealthMonitor,
     fd.NoveltyDetector,
     fd.ELMClassifier,
     fd.KPLSReducer,

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 import sklearn_faultdiag
 
-from . import _demo, _diagnose, _inspect, _train
+from . import _demo, _diagnose, _inspect, _monitor, _train
 from ._terminal import USER_ERRORS, describe_error, say
 
 _COMMANDS = {
@@ -21,6 +21,7 @@ _COMMANDS = {
     "train": _train,
     "diagnose": _diagnose,
     "inspect": _inspect,
+    "monitor": _monitor,
 }
 
 

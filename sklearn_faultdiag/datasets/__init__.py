@@ -2,6 +2,7 @@
 
 from ._cwru import fetch_cwru
 from ._drivetrain import make_gearbox, make_rotor
+from ._life import make_run_to_failure
 from ._machines import make_bearing, make_check_valve, make_pump
 
 __all__ = [
@@ -11,4 +12,5 @@ __all__ = [
     "make_gearbox",
     "make_pump",
     "make_rotor",
+    "make_run_to_failure",
 ]

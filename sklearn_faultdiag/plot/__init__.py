@@ -4,6 +4,7 @@ from ._explanation import ExplanationDisplay
 from ._models import KPLSScoresDisplay, TuningDisplay
 from ._modes import HilbertSpectrumDisplay, ModesDisplay
 from ._spectra import ARSpectrumDisplay, EnvelopeSpectrumDisplay
+from ._trend import TrendDisplay
 
 __all__ = [
     "ARSpectrumDisplay",
@@ -12,5 +13,6 @@ __all__ = [
     "HilbertSpectrumDisplay",
     "KPLSScoresDisplay",
     "ModesDisplay",
+    "TrendDisplay",
     "TuningDisplay",
 ]
