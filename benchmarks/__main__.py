@@ -12,7 +12,7 @@ SUITES = {
         "reading",
         "commands",
     ],
-    "accuracy": ["diagnosis", "verdicts", "bearing", "papers"],
+    "accuracy": ["diagnosis", "verdicts", "bearing", "inspection", "papers"],
 }
 
 if __name__ == "__main__":

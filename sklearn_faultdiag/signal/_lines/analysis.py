@@ -77,6 +77,7 @@ def analyse_lines(
     hint: float | None,
     orders: Mapping[str, float],
     teeth: int | None = None,
+    is_tracked: bool = False,
 ) -> Lines:
     """Find the speed near a hint, then the defects and families of each channel.
 
@@ -92,6 +93,8 @@ def analyse_lines(
         Each defect's impacts per turn.
     teeth : int, optional
         Of a gear on the shaft, whose mesh then helps to find the speed.
+    is_tracked : bool
+        Whether the windows are order-tracked, which smears the hum of the mains.
     """
     n_segments = max(1, round(windows.shape[-1] / segment_length(fs, hint, orders)))
     length = fft.prev_fast_len(windows.shape[-1] // n_segments, real=True)
@@ -104,16 +107,13 @@ def analyse_lines(
         measure_spectra(rows[:, : n_segments * length], fs, n_segments, shaft, top)
         for rows in windows.swapaxes(0, 1)
     ]
+    rates, tolerance = _machine_rates(hint, families), SPEED_TOLERANCE + SLIP
     hums = [
-        find_mains(
-            spectra.tones, _machine_rates(hint, families), SPEED_TOLERANCE + SLIP
-        )
-        for spectra in channels
+        None if is_tracked else find_mains(s.tones, rates, tolerance) for s in channels
     ]
     speed, n_shaft_lines = hint, 0
     if hint:
-        mains = next(filter(None, hums), None)
-        speed, n_shaft_lines = find_speed(channels, hint, families, mains, teeth)
+        speed, n_shaft_lines = find_speed(channels, hint, families, hums, teeth)
     defects = [
         measure_defects(
             spectra, families, speed, n_shaft_lines > 1, mains, SPEED_TOLERANCE

@@ -21,7 +21,7 @@ SLIP = 0.02
 # Sound bearings have lines at their defect rates too. Those measured modulate the
 # signal by less than this, apart from their highest line.
 MIN_DEPTH = 0.08
-# A defect is intermittent if it scores this many decibels less the rest of the time.
+# The decibels by which lines must exceed other times, or the gaps between them.
 _CONTRAST = 6.0
 # A rate this near to a whole order, as a share, is the shaft's.
 SYNCHRONOUS_TOLERANCE = 0.002
@@ -83,6 +83,10 @@ def explained_floors(
             ratios[bands], raised, mains / resolution, 0.0, 0, DEFAULT_SETTINGS
         )
         floor[bands] = raised
+    if mains:  # Spikes give a long series in every band, as a shaft does.
+        floor = mask_shaft_harmonics(
+            ratios, floor, mains / resolution, DEFAULT_SETTINGS
+        )
     if speed is None:
         return floor, floor.copy()
     return floor, mask_shaft_harmonics(
@@ -113,7 +117,9 @@ def measure_defects(
         for family in remaining:
             floor = floors[0] if family.is_synchronous else floors[1]
             nominal = family.order * speed
-            evidence = measure_family(spectra, floor, nominal, SLIP, n_hypotheses)
+            evidence = measure_family(
+                spectra, floor, nominal, SLIP, n_hypotheses, speed
+            )
             if speed_is_sure and _is_the_shaft(evidence.frequency / speed, family):
                 evidence = evidence._replace(strength=None)
             found[family.name] = evidence
@@ -147,6 +153,7 @@ def measure_family(
     nominal: float,
     reach: float,
     n_hypotheses: float,
+    speed: float | None = None,
 ) -> Evidence:
     """Measure the best family within the share ``reach`` of a rate, over a floor."""
     n_steps = int(2 * reach * nominal * HARMONICS[-1] / spectra.step) + 1
@@ -164,17 +171,24 @@ def measure_family(
     if not present.all():
         n_hypotheses *= len(present) ** 2 / 2  # The stretches that could be picked.
     score = float(decibels(by_segment[:, points][present].mean(axis=0)).mean())
-    squared = spectra.depths[:, :, points][present].mean(axis=0) / floor[0, points]
+    squared = spectra.depths[:, :, points][present].mean(axis=0) / floor[band, points]
     depth = float(np.sqrt(np.sort(squared.clip(0))[:, :-1].sum(axis=1).max()))
 
     # The mean of the logarithms is at most the logarithm of the mean, which is gamma.
     limit = float(decibels(noise_limit(len(HARMONICS) * present.sum(), n_hypotheses)))
+    is_slow = speed is not None and rate < speed
+    if is_slow:  # A knock raises the lowest frequencies, and between the lines as well.
+        between = by_segment[:, spectra.points((HARMONICS - 0.5) * rate)][present]
+        limit = max(limit, decibels(between.mean(axis=0)).mean() + _CONTRAST)
     if score <= max(limit, DEFAULT_SETTINGS.detection_threshold):
         strength = None
     elif score > STRONG_SCORE:
         strength = "strong"
     else:
-        strength = "possible" if depth > MIN_DEPTH else "faint"
+        # Sound cages modulate deeply, and one segment of several may be an accident.
+        is_brief = present.sum() == 1 < len(present)
+        is_usual = depth <= MIN_DEPTH or is_slow or is_brief
+        strength = "faint" if is_usual else "possible"
     if strength == "strong" and is_mains_multiple(rate, spectra.step):
         strength = "possible"  # Electrical noise can be modulated just so.
     return Evidence(rate, score, depth, band, present, strength)

@@ -15,6 +15,7 @@ from .defects import (
 )
 from .mains import is_mains_multiple
 from .peaks import WANDER, Peaks
+from .shaft import SPEED_TOLERANCE
 from .spectra import Spectra
 
 _N_HARMONICS = 10
@@ -96,7 +97,9 @@ def find_families(
             own, evidence = peaks.take(members), None
             if name == "envelope" and kind in ("not synchronous", "unclassified"):
                 reach = spectra.step / rate / 2
-                evidence = measure_family(spectra, floor, rate, reach, floor.size)
+                evidence = measure_family(
+                    spectra, floor, rate, reach, floor.size, speed
+                )
             level = float(own.levels.max())
             if level > STRONG_SCORE or (evidence and evidence.strength):
                 harmonics = peaks.harmonics_of(rate, _N_HARMONICS).tolist()
@@ -117,7 +120,8 @@ def _sieve(
     """Yield one family after another with its peaks, the ``known`` rates first."""
     for rate in filter(None, known):
         members = _family_peaks(peaks, rate) & is_free
-        is_free = is_free & ~members
+        # What lies just beside a line is its side lobe.
+        is_free = is_free & ~peaks.among(peaks.frequencies[members], 0.0, 2.0)
         if (members & is_strong).any():
             # Blades or teeth give only every so many harmonics of the shaft.
             strong = peaks.take(members & is_strong)
@@ -191,4 +195,10 @@ def _classify(
     is_low_order = rate <= _N_HARMONICS * speed and _is_multiple(
         rate, speed, resolution
     )
+    # No bearing has an order near 1 or 2, so there the stated speed is off.
+    if (
+        not speed_is_sure
+        and min(abs(rate / speed / k - 1) for k in (1, 2)) < SPEED_TOLERANCE
+    ):
+        return "synchronous"
     return "synchronous" if is_low_order else "not synchronous"

@@ -14,6 +14,8 @@ _GRID_TOLERANCE = 0.002
 _CLOCK_TOLERANCE = 0.03
 _N_HARMONICS = 16
 _MIN_ODD_HARMONICS = 3
+# Among many tones, a smaller share than this may lie on the harmonics by chance.
+_MIN_HUM_SHARE = 1 / 3
 
 
 def is_mains_multiple(frequency: float, resolution: float) -> bool:
@@ -56,18 +58,14 @@ def find_mains(tones: Peaks, rates: Iterable[float], tolerance: float) -> float 
 
 def bands_with_hum(spectra: Spectra, mains: float) -> np.ndarray:
     """Mark the bands in which the mains' harmonics beat, giving envelope lines."""
-    tones, has_hum = spectra.tones, np.zeros(len(spectra.bands), bool)
-    if np.count_nonzero(spectra.impacts.harmonics_of(mains, _N_HARMONICS) % 2) >= 3:
-        return ~has_hum  # The envelope has a long series of its own, as from spikes.
-    numbers = np.rint(tones.frequencies / mains)
+    tones = spectra.tones
+    frequencies, resolution = tones.frequencies, tones.resolution
+    misses = np.abs(frequencies - mains * np.rint(frequencies / mains))
+    is_harmonic = misses < resolution + _GRID_TOLERANCE * frequencies
     # The spacing of neighbours is precise, where a high multiple of the mains is not.
-    for gap in 1, 2:
-        nearest, _ = tones.match(tones.frequencies + gap * mains)
-        misses = tones.frequencies[nearest] - tones.frequencies - gap * mains
-        is_harmonic = np.abs(tones.frequencies - numbers * mains) < (
-            tones.resolution + _GRID_TOLERANCE * tones.frequencies
-        )
-        lower = tones.frequencies[is_harmonic & (np.abs(misses) < tones.resolution / 2)]
-        low, high = spectra.bands.T[:, :, None]
-        has_hum |= ((lower >= low) & (lower + gap * mains <= high)).any(axis=1)
-    return has_hum
+    neighbours = frequencies[:, None] + mains * np.array([-2, -1, 1, 2])
+    gaps = np.abs(frequencies[tones.match(neighbours)[0]] - neighbours)
+    is_hum = is_harmonic & (gaps < resolution / 2).any(axis=1)
+    low, high = spectra.bands.T[:, :, None]
+    levels = ((frequencies >= low) & (frequencies <= high)) * tones.levels
+    return levels @ is_hum > _MIN_HUM_SHARE * levels.sum(axis=1)

@@ -69,14 +69,16 @@ class Peaks(NamedTuple):
         nearest, fit = self.match(targets)
         return self.levels[nearest] * fit if len(self.levels) else fit
 
-    def among(self, targets: ArrayLike, wander: float = WANDER) -> NDArray[np.bool_]:
-        """Mark the peaks that lie at any of some frequencies."""
+    def among(
+        self, targets: ArrayLike, wander: float = WANDER, bins: float = 0.5
+    ) -> NDArray[np.bool_]:
+        """Mark the peaks within some bins, and a share, of any of some frequencies."""
         lines = np.concatenate([[-np.inf], np.sort(targets, axis=None), [np.inf]])
         above = np.searchsorted(lines, self.frequencies)
         misses = np.minimum(
             lines[above] - self.frequencies, self.frequencies - lines[above - 1]
         )
-        return misses < self.resolution / 2 + wander * self.frequencies
+        return misses < bins * self.resolution + wander * self.frequencies
 
     def harmonics_of(self, fundamental: float, count: int) -> NDArray[np.intp]:
         """Return which of the first multiples of a frequency have a peak."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core.validation import FloatArray
 from .._envelope.defect_lines import Family
-from .defects import HARMONICS, SLIP, family_levels
+from .defects import HARMONICS, SLIP, explained_floors, family_levels
 from .mains import is_mains_multiple
 from .peaks import Peaks
 from .spectra import Spectra
@@ -15,15 +15,13 @@ from .spectra import Spectra
 # The stated speed may be off by this share of itself, or of the true one.
 SPEED_TOLERANCE = 0.06
 _REACH = 1 / (1 - SPEED_TOLERANCE) - 1
-_GUESSED_SPEEDS = 5.0, 65.0  # In hertz: 300 to 3,900 rpm.
+USUAL_SPEEDS = 5.0, 65.0  # In hertz: 300 to 3,900 rpm.
 _STEP = 0.0005
 _ORDERS = np.arange(1, 11)
 # Levels in decibels. Lower ones are mostly noise; higher ones are no more certain.
 _NOISE_LEVEL, _SURE_LEVEL = 6.0, 20.0
-# A defect's lines count half as much if they need this slip.
-_HALF_WEIGHT_SLIP = 0.015
-# Evidence counts this much less at the end of the range than at the stated speed.
-_PRIOR = 0.2
+# The decibels of evidence that the greatest slip and error of speed cost.
+_SLIP_COST, _ERROR_COST = 8.0, 5.0
 _STEADY_SHARE = 0.3
 
 
@@ -38,30 +36,34 @@ def find_speed(
     channels: Sequence[Spectra],
     hint: float,
     families: Sequence[Family],
-    mains: float | None,
+    hums: Sequence[float | None],
     teeth: int | None = None,
 ) -> ShaftSpeed:
-    """Find the speed within `SPEED_TOLERANCE` that explains the most lines."""
+    """Find the speed within `SPEED_TOLERANCE` that explains the most lines.
+
+    ``hums`` holds the mains frequency of each channel that has hum.
+    """
     reach = int(-np.log(1 - SPEED_TOLERANCE) / _STEP) + 2
     offsets = np.arange(-reach, reach + 1)
     speeds = hint * np.exp(_STEP * offsets)
     peaks = [
         _without_hum(found, mains, hint)
-        for spectra in channels
+        for spectra, mains in zip(channels, hums, strict=True)
         for found in (spectra.tones, spectra.impacts)
     ]
     evidence = np.zeros(len(speeds))
     for found in peaks:
         evidence += _shaft_evidence(found, speeds, teeth)
-    for spectra in channels:
-        evidence += _defect_evidence(spectra, speeds, families)
-    evidence *= 1 - _PRIOR * (offsets / reach) ** 2
-    speed = float(speeds[evidence.argmax()]) if evidence.any() else hint
+    for spectra, mains in zip(channels, hums, strict=True):
+        evidence += _defect_evidence(spectra, speeds, families, mains)
+    evidence -= _ERROR_COST * (offsets / reach) ** 2
+    speed = float(speeds[evidence.argmax()])
     counts = [_count_shaft_lines(found, speed, teeth) for found in peaks]
     if any(counts):
-        speed = peaks[int(np.argmax(counts))].refine(speed, len(_ORDERS))
-    # Two lines bear the speed out, or else one high tone at the speed itself.
-    first = max(float(tones.levels_at(speed)) for tones in peaks[::2])
+        speed = peaks[int(np.argmax(counts))].refine(speed, teeth or len(_ORDERS))
+    # Two lines bear the speed out, or else one high tone at the speed or the mesh.
+    rates = speed * np.array([1, teeth or 1])
+    first = max(tones.levels_at(rates).max() for tones in peaks[::2])
     return ShaftSpeed(
         speed, max(counts) if first > _SURE_LEVEL or max(counts) > 1 else 0
     )
@@ -77,7 +79,7 @@ def is_steady(spectra: Spectra, speed: float) -> bool:
 
 def guess_speed(tones: Peaks) -> float | None:
     """Take the best series of low tones, unless it is hum, for the shaft's."""
-    low, high = _GUESSED_SPEEDS
+    low, high = USUAL_SPEEDS
     rates = [
         rate
         for rate in tones.frequencies[tones.levels > _SURE_LEVEL]
@@ -112,11 +114,10 @@ def _without_hum(peaks: Peaks, mains: float | None, hint: float) -> Peaks:
 
 def _shaft_evidence(peaks: Peaks, speeds: FloatArray, teeth: int | None) -> FloatArray:
     """Sum the levels at each speed's orders. High ones are often hit by chance."""
-    orders, weights = _ORDERS, _ORDERS**-0.5
-    if teeth:
-        orders, weights = np.append(orders, teeth), np.append(weights, 0.5)
     capped = peaks._replace(levels=np.minimum(peaks.levels, _SURE_LEVEL) - _NOISE_LEVEL)
-    return capped.levels_at(speeds[:, None] * orders) @ weights
+    evidence = capped.levels_at(speeds[:, None] * _ORDERS) @ _ORDERS**-0.5
+    # Only its height tells a mesh from its sidebands.
+    return evidence + peaks.levels_at(teeth * speeds) / 2 if teeth else evidence
 
 
 def _count_shaft_lines(peaks: Peaks, speed: float, teeth: int | None) -> int:
@@ -130,19 +131,23 @@ def _count_shaft_lines(peaks: Peaks, speed: float, teeth: int | None) -> int:
 
 
 def _defect_evidence(
-    spectra: Spectra, speeds: FloatArray, families: Sequence[Family]
+    spectra: Spectra,
+    speeds: FloatArray,
+    families: Sequence[Family],
+    mains: float | None,
 ) -> FloatArray:
     """Give the levels of the likeliest defect at each speed, allowing for slip."""
     reach = round(SLIP / _STEP)
     slips = _STEP * np.arange(-reach, reach + 1)
-    weights = 1 / (1 + (slips / _HALF_WEIGHT_SLIP) ** 2)
+    costs = _SLIP_COST * (slips / SLIP) ** 2
     wider = speeds[0] * np.exp(_STEP * np.arange(-reach, len(speeds) + reach))
     evidence = np.zeros(len(speeds))
+    ratios = spectra.ratios / explained_floors(spectra, None, mains)[0]
     for family in families:
         if not family.has_sidebands:  # The lines of a cage are too coarse for this.
             continue
         rates = family.order * wider
-        by_band = family_levels(spectra, spectra.ratios, rates)
+        by_band = family_levels(spectra, ratios, rates)
         excess = np.maximum(by_band.max(axis=0) - _NOISE_LEVEL, 0) * len(HARMONICS)
         if family.name in ("inner", "ball"):  # These pass through the load zone.
             spacing = family.sideband_spacing * wider[:, None, None] * [[-1], [1]]
@@ -150,5 +155,5 @@ def _defect_evidence(
             levels = spectra.impacts.levels_at(sidebands).mean(axis=(1, 2))
             excess += np.minimum(levels, excess / 2)
         slipped = np.lib.stride_tricks.sliding_window_view(excess, len(slips))
-        evidence = np.maximum(evidence, (slipped * weights).max(axis=1))
+        evidence = np.maximum(evidence, (slipped - costs).max(axis=1))
     return evidence

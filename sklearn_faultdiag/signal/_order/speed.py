@@ -260,30 +260,42 @@ def _sum_orders(
     return sums
 
 
-@jit
 def _best_path(scores: FloatArray, costs: FloatArray) -> Indices:
-    """Viterbi: maximise the sum of a score in each row, less the cost of each jump."""
+    """Viterbi: maximise the sum of a score in each row, less the cost of each jump.
+
+    ``scores`` is overwritten with the best sum that ends at each place.
+    """
+    _accumulate(scores, costs, np.empty(scores.shape[1]))
+    states = np.full(len(scores), scores[-1].argmax())
+    _trace_back(scores, costs, states)
+    return states
+
+
+@jit
+def _accumulate(scores: FloatArray, costs: FloatArray, best: FloatArray) -> None:
     n_frames, n_states = scores.shape
     for frame in range(1, n_frames):
-        before, best = scores[frame - 1], scores[frame - 1].copy()
+        before, top = scores[frame - 1], -np.inf
+        for i in range(n_states):
+            best[i] = before[i]
         for jump in range(1, min(len(costs), n_states)):
-            lower, upper = before[:-jump], before[jump:]
-            rising, falling = best[jump:], best[:-jump]
+            upper, rising = before[jump:], best[jump:]
             for i in range(n_states - jump):
-                rising[i] = max(rising[i], lower[i] - costs[jump])
+                rising[i] = max(rising[i], before[i] - costs[jump])
             for i in range(n_states - jump):
-                falling[i] = max(falling[i], upper[i] - costs[jump])
-        best += scores[frame]
-        scores[frame] = np.where(best < best.max() - _BEAM, -np.inf, best)
-    states = np.empty(n_frames, np.intp)
-    states[-1] = scores[-1].argmax()
-    for frame in range(n_frames - 2, -1, -1):
-        after, top = states[frame + 1], -np.inf
-        states[frame] = after
-        for i in range(
-            max(after - len(costs) + 1, 0), min(after + len(costs), n_states)
-        ):
-            total = scores[frame, i] - costs[abs(i - after)]
+                best[i] = max(best[i], upper[i] - costs[jump])
+        for i in range(n_states):
+            best[i] += scores[frame, i]
+            top = max(top, best[i])
+        for i in range(n_states):
+            scores[frame, i] = best[i] if best[i] >= top - _BEAM else -np.inf
+
+
+@jit
+def _trace_back(sums: FloatArray, costs: FloatArray, states: Indices) -> None:
+    for frame in range(len(states) - 2, -1, -1):
+        after, top, reach = states[frame + 1], -np.inf, len(costs) - 1
+        for i in range(max(after - reach, 0), min(after + reach + 1, sums.shape[1])):
+            total = sums[frame, i] - costs[abs(i - after)]
             if total > top:
                 top, states[frame] = total, i
-    return states

@@ -64,7 +64,7 @@ def order_track(
     # A rounding error in the sum must not lose the sample at the very end.
     tracked = np.zeros((len(rows), int(angles[-1] + 1e-6) + 1))
     for row, out in zip(rows, tracked, strict=True):
-        _resample(row, angles, *_filter_table(), out)
+        _resample(row, angles, out)
     return tracked.reshape(*signals.shape[:-1], -1)
 
 
@@ -167,32 +167,45 @@ def _mirrored(values: FloatArray, index: int) -> float:
     return values[index]
 
 
-@jit(fastmath=_VECTORISE)
-def _resample(
-    x: FloatArray,
-    angles: FloatArray,
-    taps: NDArray[Any],
-    slopes: NDArray[Any],
-    out: FloatArray,
-) -> None:
+def _resample(x: FloatArray, angles: FloatArray, out: FloatArray) -> None:
     """Filter at the lower of the two rates. ``angles`` counts samples of ``out``.
 
     Where the shaft is fast, each output is interpolated from the inputs around it.
     Where it is slow, each input is spread over the outputs around its angle, so the
     same taps give a cut-off that follows the speed.
     """
-    n_times, mean = len(x), x.mean()
     # The filter runs in single precision, on a signal scaled to about 1.
-    scale = max(np.abs(x - mean).max(), 1e-300)
-    padded = np.empty(n_times + 2 * _HALF, np.float32)
-    for i in range(len(padded)):
-        padded[i] = (_mirrored(x, i - _HALF) - mean) / scale
-    is_slow = np.zeros(len(out), np.bool_)
-    i = 0
+    mean = x.mean()
+    scale = max(x.max() - mean, mean - x.min(), 1e-300)
+    scaled = ((x - mean) / scale).astype(np.float32)
+    padded = np.pad(scaled, _HALF, mode="reflect", reflect_type="odd")
+    is_slow = np.zeros(len(out), bool)
+    _interpolate(padded, angles, *_filter_table(), out, is_slow)
+    if is_slow.any():
+        first = -min(int(np.searchsorted(angles, _HALF)), len(x) - 1)
+        n_slow_before = np.concatenate([[0], np.cumsum(is_slow)])
+        sums = np.zeros(len(out) + 2 * _TAPS, np.float32)
+        _spread(scaled, angles, *_filter_table(), first, n_slow_before, sums)
+        np.copyto(out, sums[_TAPS:-_TAPS], where=is_slow)
+    out *= scale
+    out += mean
+
+
+@jit(fastmath=_VECTORISE)
+def _interpolate(
+    padded: NDArray[Any],
+    angles: FloatArray,
+    taps: NDArray[Any],
+    slopes: NDArray[Any],
+    out: FloatArray,
+    is_slow: NDArray[np.bool_],
+) -> None:
+    """Fill the outputs that lie closer than the inputs do, and mark the others."""
+    i, last = 0, len(angles) - 1
     for k in range(len(out)):
-        while i < n_times - 2 and angles[i + 1] <= k:
+        while i < last - 1 and angles[i + 1] <= k:
             i += 1
-        step = _mirrored(angles, i + 1) - angles[i]
+        step = angles[min(i + 1, last)] - angles[i]
         is_slow[k] = step < 1
         if step >= 1:
             phase = min((k - angles[i]) / step, 1 - 1e-12) * _PHASES
@@ -200,35 +213,28 @@ def _resample(
             inputs, total = padded[i + 1 : i + 1 + _TAPS], np.float32(0)
             for tap in range(_TAPS):
                 total += inputs[tap] * (taps[row, tap] + share * slopes[row, tap])
-            out[k] = mean + scale * total
-    if is_slow.any():
-        spread = _spread((x - mean) / scale, angles, taps, slopes, is_slow)
-        for k in range(len(out)):
-            if is_slow[k]:
-                out[k] = mean + scale * spread[k]
+            out[k] = total
 
 
 @jit(fastmath=_VECTORISE)
 def _spread(
-    x: FloatArray,
+    x: NDArray[Any],
     angles: FloatArray,
     taps: NDArray[Any],
     slopes: NDArray[Any],
-    wanted: NDArray[np.bool_],
-) -> NDArray[Any]:
+    first: int,
+    n_slow_before: NDArray[Any],
+    sums: NDArray[Any],
+) -> None:
     """Add each input, weighted by the angle it covers, to the outputs around it."""
-    n_times, n_out = len(x), len(wanted)
-    wanted_before = np.zeros(n_out + 1, np.int64)
-    wanted_before[1:] = np.cumsum(wanted)
-    sums = np.zeros(n_out + 4 * _HALF, np.float32)
-    first = -min(int(np.searchsorted(angles, _HALF)), n_times - 1)
-    for i in range(first, 2 * n_times - 1):
+    n_out = len(n_slow_before) - 1
+    for i in range(first, 2 * len(x) - 1):
         angle = _mirrored(angles, i)
         k = math.floor(angle)
         if k >= n_out + _HALF - 1:
             break
         low, high = max(k - _HALF + 1, 0), min(k + _HALF + 1, n_out)
-        if k < -_HALF or wanted_before[high] == wanted_before[low]:
+        if k < -_HALF or n_slow_before[high] == n_slow_before[low]:
             continue
         covered = (_mirrored(angles, i + 1) - _mirrored(angles, i - 1)) / 2
         value = np.float32(_mirrored(x, i) * covered)
@@ -237,4 +243,3 @@ def _spread(
         outputs = sums[k + _HALF + 1 : k + _HALF + 1 + _TAPS]
         for tap in range(_TAPS):
             outputs[tap] += value * (taps[row, tap] + share * slopes[row, tap])
-    return sums[2 * _HALF :]

@@ -1,6 +1,6 @@
 """Whether the speed changes within a signal, and how, when no tachometer says."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import fft
@@ -41,35 +41,35 @@ def speed_spread(traces: Sequence[FloatArray]) -> float:
     return float((high - low) / speeds.mean()) if speeds.any() else 0.0
 
 
-def changing_speed(
-    signals: Sequence[FloatArray], fs: float, hint: float, defects: Sequence[float]
-) -> list[FloatArray] | None:
-    """Return the speed in hertz through each signal; None if it shows no change.
+def changing_speeds(
+    signals: Sequence[FloatArray],
+    fs: float,
+    hint: float,
+    defects: Sequence[float],
+    is_suspected: bool,
+) -> Iterator[list[FloatArray]]:
+    """Yield each reading of how the speed, in hertz, changes through some signals.
 
-    Two things are followed: the shaft's tones, and the rate of any repeated impacts.
-    Those show only how the speed changes, and the hint is taken for its median.
+    Two things are followed: the rate of any repeated impacts, and the shaft's tones.
+    Impacts show only how the speed changes, so the hint is taken for its mean. Unless
+    a change ``is_suspected``, a quick look may rule it out.
     """
     orders = np.log([order for order in defects if order > 1] or [_USUAL_ORDER])
     impacts = tuple(np.exp((orders.min() + orders.max()) / 2) * np.arange(1, 4))
-    if not any(
-        _follow(_samples(signals, fs, hint), fs, hint, o)[0]
-        for o in (SHAFT_ORDERS, impacts)
+    pieces = _samples(signals, fs, hint)
+    if not (
+        is_suspected
+        or any(_follow(pieces, fs, hint, o) for o in (SHAFT_ORDERS, impacts))
     ):
-        return None
-    gain, sources, rates, paths = max(
-        (_follow(signals, fs, hint, orders) for orders in (SHAFT_ORDERS, impacts)),
-        key=lambda followed: followed[0],
-    )
-    if not gain:
-        return None
-    speeds = [
-        stretch(refine_speed(source, rate, path.speeds), len(x))
-        for source, rate, path, x in zip(sources, rates, paths, signals, strict=True)
-    ]
-    if sources[0].orders is impacts:
-        scale = hint / np.median(np.concatenate(speeds))
-        speeds = [scale * speed for speed in speeds]
-    return speeds
+        return
+    for followed in impacts, SHAFT_ORDERS:
+        if found := _follow(signals, fs, hint, followed):
+            speeds = [
+                stretch(refine_speed(source, rate, path.speeds), len(x))
+                for (source, rate, path), x in zip(found, signals, strict=True)
+            ]
+            mean = np.concatenate(speeds).mean()
+            yield [s * (hint / mean) for s in speeds] if followed is impacts else speeds
 
 
 def _samples(signals: Sequence[FloatArray], fs: float, hint: float) -> list[FloatArray]:
@@ -87,8 +87,11 @@ def _samples(signals: Sequence[FloatArray], fs: float, hint: float) -> list[Floa
 
 def _follow(
     signals: Sequence[FloatArray], fs: float, hint: float, orders: Sequence[float]
-) -> tuple[float, list[Source], list[float], list[Path]]:
-    """Follow the shaft's orders in the signals, or others in their envelopes."""
+) -> list[tuple[Source, float, Path]]:
+    """Follow the shaft's orders in the signals, or others in their envelopes.
+
+    Returns what was followed, its rate and the path; nothing if no change shows.
+    """
     share = min(max(orders) * hint * HINT_RATIO / BAND_SHARE / fs, 1)
     prepare = lower_rate if orders is SHAFT_ORDERS else _envelope
     sources = [Source(prepare(x.astype(np.float64), share), orders) for x in signals]
@@ -99,16 +102,16 @@ def _follow(
         follow_speed(source, rate, hint, _RATIO)
         for source, rate in zip(sources, rates, strict=True)
     ]
-    return _gain(paths), sources, rates, paths
+    return list(zip(sources, rates, paths, strict=True)) if _changes(paths) else []
 
 
-def _gain(paths: Sequence[Path]) -> float:
-    """Return the evidence that paths add to one constant speed; 0 if not enough."""
+def _changes(paths: Sequence[Path]) -> bool:
+    """Say whether paths explain clearly more than one constant speed does."""
     evidence = float(np.mean([path.evidence for path in paths]))
     steady = float(np.mean([path.steady_evidence for path in paths], axis=0).max())
     changes = speed_spread([path.speeds for path in paths]) > _MIN_SPREAD
     is_clear = evidence > max(_MIN_EVIDENCE, _MIN_GAIN * steady)
-    return evidence - steady if changes and is_clear else 0.0
+    return changes and is_clear
 
 
 def _envelope(x: FloatArray, share: float) -> FloatArray:

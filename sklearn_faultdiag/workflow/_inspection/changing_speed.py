@@ -11,7 +11,7 @@ from ...io import Recording
 from ...signal._lines.analysis import Lines, analyse_lines, segment_length
 from ...signal._lines.defects import Evidence
 from ...signal._lines.shaft import SPEED_TOLERANCE, is_steady
-from ...signal._order.variation import changing_speed, speed_spread
+from ...signal._order.variation import changing_speeds, speed_spread
 from .excerpt import Excerpt, cut_steady, cut_tracked, fit_window, pick_stretches
 
 _SEGMENTS_PER_WINDOW = 3
@@ -28,13 +28,15 @@ class Analysis(NamedTuple):
     """The windows analysed, and their lines unless they were too short.
 
     If they were order-tracked, ``tracking`` says by what, and ``speed_range`` gives the
-    lowest and highest speed as shares of the typical one.
+    lowest and highest speed as shares of the typical one. ``is_smeared`` means that
+    the speed changes but could not be followed.
     """
 
     excerpt: Excerpt
     lines: Lines | None
     tracking: str | None = None
     speed_range: tuple[float, float] | None = None
+    is_smeared: bool = False
 
 
 def analyse(
@@ -51,7 +53,9 @@ def analyse(
     wanted = _SEGMENTS_PER_WINDOW * segment_length(fs, hint, orders)
     window = fit_window(runs, wanted)
 
-    def measure(excerpt: Excerpt, speed: float | None) -> Lines | None:
+    def measure(
+        excerpt: Excerpt, speed: float | None, is_tracked: bool
+    ) -> Lines | None:
         n_times = excerpt.windows.shape[-1]
         if speed and orders and (turns := n_times / excerpt.fs * speed) < _MIN_TURNS:
             raise ValueError(
@@ -61,14 +65,16 @@ def analyse(
             )
         if n_times < MIN_SAMPLES:
             return None
-        return analyse_lines(excerpt.windows, excerpt.fs, speed, orders, teeth)
+        return analyse_lines(
+            excerpt.windows, excerpt.fs, speed, orders, teeth, is_tracked
+        )
 
     def track(traces: list[FloatArray], typical: float, source: str) -> Analysis:
         excerpt = cut_tracked(data, fs, long_stretches, traces, typical, wanted)
         low, high = np.percentile(
             np.concatenate([t[::16] for t in traces]), [0.5, 99.5]
         )
-        lines = measure(excerpt, typical / 60)
+        lines = measure(excerpt, typical / 60, True)
         return Analysis(excerpt, lines, source, (low / typical, high / typical))
 
     # A stretch must hold a whole window even where the shaft is slow.
@@ -83,7 +89,7 @@ def analyse(
 
     stretches = pick_stretches(runs, window, len(data), include=loudest)
     excerpt = cut_steady(data, fs, stretches, window)
-    steady = Analysis(excerpt, measure(excerpt, hint))
+    steady = Analysis(excerpt, measure(excerpt, hint, False))
     if not (hint and steady.lines) or trace is not None or _is_steady(steady.lines):
         return steady
     if (
@@ -93,14 +99,29 @@ def analyse(
         return steady
     channel = data[_richest_channel(steady.lines)]
     signals = [channel[part] for part in long_stretches]
-    speeds = changing_speed(signals, fs, hint, list(orders.values()))
-    if speeds is None:
+    # Where a changing speed lingers, it gives lines for a part of the time.
+    is_suspected = any(not e.present.all() for e in _all_impacts(steady.lines))
+    readings = changing_speeds(signals, fs, hint, list(orders.values()), is_suspected)
+    tracked = [
+        track(
+            [60 * s for s in speeds],
+            60 * float(np.median(np.concatenate(speeds))),
+            "signal",
+        )
+        for speeds in readings
+    ]
+    if not tracked:
         return steady
-    typical = 60 * float(np.median(np.concatenate(speeds)))
-    tracked = track([60 * speed for speed in speeds], typical, "signal")
-    if _defect_score(steady.lines) > _defect_score(tracked.lines):
-        tracked = steady
-    return tracked._replace(lines=tracked.lines and _without_doubtful(tracked.lines))
+    candidates = [
+        analysis._replace(lines=_without_doubtful(analysis.lines))
+        for analysis in [*tracked, steady]
+        if analysis.lines
+    ]
+    best = max(candidates, key=lambda analysis: _sharpness(analysis.lines))
+    score, n_shaft_lines = _sharpness(best.lines)
+    return best._replace(
+        is_smeared=not (best.tracking and (score or n_shaft_lines > 1))
+    )
 
 
 def _scale_traces(
@@ -126,18 +147,29 @@ def _richest_channel(lines: Lines) -> int:
     return int(np.argmax([channel.spectra.ratios.mean() for channel in lines.channels]))
 
 
-def _defect_score(lines: Lines | None) -> float:
-    """Give the highest score of a defect, times the share of the time that it holds."""
-    defects = lines.defects if lines else []
-    return max((e.score * e.present.mean() for e in defects), default=0.0)
+def _all_impacts(lines: Lines) -> list[Evidence]:
+    """List the named defects and the other families whose lines are more than noise."""
+    named = [e for channel in lines.channels for e in channel.defects.values()]
+    others = [f.evidence for channel in lines.channels for f in channel.families]
+    return [
+        evidence for evidence in [*named, *others] if evidence and evidence.strength
+    ]
+
+
+def _sharpness(lines: Lines | None) -> tuple[float, int]:
+    """Rank analyses by how high and long a defect stands, then by their shaft lines."""
+    if lines is None:
+        return 0.0, 0
+    scores = [evidence.score * evidence.present.mean() for evidence in lines.defects]
+    return max(scores, default=0.0), lines.n_shaft_lines
 
 
 def _without_doubtful(lines: Lines) -> Lines:
-    """Keep weaker impacts only if they are a named defect's, for most of the time."""
+    """Keep weaker impacts only if named, lasting, and at a speed the shaft confirms."""
 
     def judged(evidence: Evidence, is_named: bool) -> Evidence:
         lasts = is_named and evidence.present.mean() >= _MIN_SHARE_OF_TIME
-        is_sure = lasts or evidence.strength == "strong"
+        is_sure = (lasts and lines.n_shaft_lines > 1) or evidence.strength == "strong"
         return evidence if is_sure else evidence._replace(strength=None)
 
     channels = [

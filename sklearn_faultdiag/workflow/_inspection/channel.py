@@ -34,6 +34,7 @@ from .excerpt import Excerpt, fit_window, pick_stretches
 _BLOCK = 2**16
 # A stopped machine leaves a signal of no more than this many steps of the converter.
 _IDLE_LEVELS = 16
+_PIECES_PER_WINDOW = 4
 
 
 class Impacts(NamedTuple):
@@ -70,6 +71,7 @@ class ChannelReading(NamedTuple):
     families: list[tuple[HarmonicFamily, Impacts | None]] = []  # noqa: RUF012
     mains: float | None = None
     is_idle: bool = False
+    usual_kurtosis: float = 0.0
     envelope_step: float = 0.0
     envelope_levels: NDArray[np.float32] | None = None
 
@@ -174,6 +176,14 @@ def read_shaft_orders(
     }
 
 
+def _usual_kurtosis(windows: FloatArray) -> float:
+    """Give the upper quartile of the kurtosis, which one knock does not raise."""
+    length = windows.shape[1] // _PIECES_PER_WINDOW
+    pieces = windows[:, : _PIECES_PER_WINDOW * length].reshape(-1, length)
+    moments = even_moments(pieces - pieces.mean(axis=1, keepdims=True))
+    return float(np.sort(kurtosis(*moments))[(3 * len(pieces) - 1) // 4])
+
+
 def read_lines(lines: ChannelLines, excerpt: Excerpt, index: int) -> dict[str, Any]:
     """Keep what the words and pictures need of a channel's lines."""
     spectra = lines.spectra
@@ -202,6 +212,7 @@ def read_lines(lines: ChannelLines, excerpt: Excerpt, index: int) -> dict[str, A
         "families": [(f, f.evidence and impacts(f.evidence)) for f in lines.families],
         "mains": lines.mains,
         "is_idle": bool(n_levels <= _IDLE_LEVELS or hum > start.var() / 2),
+        "usual_kurtosis": _usual_kurtosis(excerpt.windows[:, index]),
         "envelope_step": spectra.step,
         "envelope_levels": decibels(spectra.ratios[0]).astype(np.float32),
     }

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ...signal._lines.gear import FM4_LIMIT, SIDEBAND_LIMIT
+from ...signal._lines.mains import is_mains_multiple
+from ...signal._lines.shaft import USUAL_SPEEDS
 from ...signal._severity import ZONE_LIMITS, severity_band
 from .channel import ChannelReading, Impacts
 from .speed import Speed
@@ -21,7 +23,7 @@ _PARTS = {
     "inner": "inner race",
     "outer": "outer race",
     "ball": "rolling element",
-    "cage": "cage",
+    "cage": "cage or rolling element",
 }
 _ROTOR_STEPS = {
     "imbalance": "Clean and inspect the rotor, then balance it.",
@@ -33,6 +35,8 @@ _ROTOR_STEPS = {
 _LOWEST_C = min(limits[1] for limits in ZONE_LIMITS.values())
 _HIGHEST_C = max(limits[1] for limits in ZONE_LIMITS.values())
 _MAX_TIMES_NAMED = 4
+_IMPULSIVE = 6.0  # Twice the kurtosis of noise.
+_COVERED = 0.005  # A line this near to another, as a share, cannot be told from it.
 
 
 class Conclusion(NamedTuple):
@@ -74,7 +78,10 @@ def describe_times(impacts: Impacts) -> str:
 
 
 def conclude(
-    readings: Mapping[str, ChannelReading], speed: Speed, fs: float, has_orders: bool
+    readings: Mapping[str, ChannelReading],
+    speed: Speed,
+    fs: float,
+    orders: Mapping[str, float],
 ) -> list[Conclusion]:
     """Judge the live channels, and list what was found, the worst first."""
     found = [
@@ -83,7 +90,7 @@ def conclude(
         *_severity_conclusions(readings),
     ]
     found.sort(key=lambda conclusion: CONDITIONS.index(conclusion.condition))
-    return found or [_nothing_found(readings, speed, fs, has_orders)]
+    return found or [_nothing_found(readings, speed, fs, orders)]
 
 
 def _bearing_conclusions(
@@ -114,14 +121,17 @@ def _bearing_conclusions(
             )
     others = [(i, o, c) for c, r in readings.items() for o, i in unexplained_impacts(r)]
     if others:
-        impacts, order, channel = max(others, key=lambda item: item[0].score)
+        impacts, order, channel = max(
+            others, key=lambda item: (not _may_be_the_shaft(*item[:2]), item[0].score)
+        )
         text = f"Impacts repeat at {impacts.frequency:.1f} Hz"
         where = f"in channel {channel}{describe_times(impacts)}"
         if order is None:
+            is_slow = _may_be_the_shaft(impacts, order)
             yield Conclusion(
-                "alert",
-                f"{text} {where}: probably a bearing, unless that is a multiple of the "
-                "shaft speed.",
+                "not judged" if is_slow else "alert",
+                f"{text} {where}: {'perhaps' if is_slow else 'probably'} a bearing, "
+                "unless that is a multiple of the shaft speed.",
                 "Give the speed and the bearing's geometry (--rpm, --bearing).",
             )
         else:
@@ -132,6 +142,10 @@ def _bearing_conclusions(
                 "probably a bearing.",
                 "Compare that order with those of the machine's bearings (--bearing).",
             )
+
+
+def _may_be_the_shaft(impacts: Impacts, order: float | None) -> bool:
+    return order is None and impacts.frequency < USUAL_SPEEDS[1]
 
 
 def _gear_conclusions(readings: Mapping[str, ChannelReading]) -> Iterator[Conclusion]:
@@ -187,7 +201,10 @@ def _severity_conclusions(
 
 
 def _nothing_found(
-    readings: Mapping[str, ChannelReading], speed: Speed, fs: float, has_orders: bool
+    readings: Mapping[str, ChannelReading],
+    speed: Speed,
+    fs: float,
+    orders: Mapping[str, float],
 ) -> Conclusion:
     analysed = [r for r in readings.values() if r.envelope_levels is not None]
     again = "Measure again while the machine runs."
@@ -205,6 +222,30 @@ def _nothing_found(
     if not speed.rpm:
         text = "No defect stands out, but without a speed little can be ruled out."
         return Conclusion("not judged", text, "Give the speed (--rpm).")
+    families = [family for reading in analysed for family, _ in reading.families]
+    hum = [
+        60 * family.frequency * harmonic / speed.rpm
+        for family in families
+        if (family.spectrum, family.kind) == ("envelope", "electrical")
+        for harmonic in family.harmonics
+    ]
+    # Hum that was masked can also leave the lines of a real defect looking faint.
+    hum += [
+        60 * impacts.frequency / speed.rpm
+        for reading in analysed
+        for impacts in reading.defects.values()
+        if reading.mains and impacts.strength
+        if is_mains_multiple(impacts.frequency, reading.envelope_step)
+    ]
+    for defect, order in orders.items():
+        if any(abs(line / order - 1) < _COVERED for line in hum):
+            text = f"No defect stands out, but mains lines cover the {defect} rate."
+            return Conclusion("not judged", text, "Measure at another speed.")
+    if speed.source == "not followed":
+        text = "The speed changes, which can hide a defect."
+        return Conclusion(
+            "not judged", text, "Record with a tachometer, or at a steady speed."
+        )
     if any(reading.shaft_amplitudes is None for reading in analysed):
         text = "The recording holds too few turns of the shaft."
         return Conclusion("not judged", text, "Record for 50 turns or more.")
@@ -214,11 +255,23 @@ def _nothing_found(
             "ring far higher."
         )
         return Conclusion("not judged", text, "Sample at 10 kHz or more.")
+    if (kurtosis := max(reading.usual_kurtosis for reading in analysed)) > _IMPULSIVE:
+        text = (
+            "No defect's lines stand out, but the signal is impulsive (kurtosis "
+            f"{kurtosis:.1f}), as a damaged ball, a rub or pistons can make it."
+        )
+        return Conclusion("not judged", text, "Compare it with an earlier recording.")
     zones = [reading.zone for reading in analysed if reading.zone]
     level = f", and the velocity is in zone {max(zones)}" if zones else ""
     step = "None; measure again at the usual interval."
-    if not has_orders:
+    if not orders:
         step += (
             " The bearing's geometry (--bearing) would make the test more sensitive."
         )
-    return Conclusion("normal", f"No defect was found{level}.", step)
+    text = f"No defect was found{level}."
+    if any((f.spectrum, f.kind) == ("envelope", "synchronous") for f in families):
+        text += (
+            " Impacts repeat with the shaft: that is usual with gears, blades or "
+            "pistons, and otherwise suggests a rub or looseness."
+        )
+    return Conclusion("normal", text, step)

@@ -145,6 +145,8 @@ def _speed(
     if not (stated and lines and found):
         source = "stands still" if stands_still else "stated" if stated else None
         return Speed(stated, source, stated, in_file, guess=None if stated else found)
+    if analysis.is_smeared and not lines.defects:
+        return Speed(stated, "not followed", stated, in_file)
     if lines.n_shaft_lines:
         source = "shaft lines"
     else:

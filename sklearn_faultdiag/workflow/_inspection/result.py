@@ -82,7 +82,7 @@ class Inspection:
     def conclusions(self) -> list[Conclusion]:
         """Each with a ``condition``, ``text`` and ``next_step``, the worst first."""
         live = {n: r for n, r in self.readings.items() if self.channels[n]["rms"]}
-        return conclude(live, self.speed, self.fs, bool(self.fault_orders))
+        return conclude(live, self.speed, self.fs, self.fault_orders)
 
     @property
     def condition(self) -> str:

@@ -13,8 +13,9 @@ class Speed(NamedTuple):
     ----------
     rpm : float or None
         The speed used; the typical one, if it changes.
-    source : {"shaft lines", "defect lines", "stated", "stands still"} or None
-        What it rests on. "stated" means that no line confirms it.
+    source : {"shaft lines", "defect lines", "stated", "not followed", "stands still"}
+        What it rests on. "stated" means that no line confirms it, and "not
+        followed" that it changes in a way that was not found. None with no speed.
     stated, in_file : float or None
         The hint that the search began from, and what the file says.
     tracking : {"trace", "signal"} or None
@@ -56,6 +57,8 @@ class Speed(NamedTuple):
             guess = f"; the tones suggest {self.guess:,.0f} rpm" if self.guess else ""
             return f"not stated{guess}."
         text = f"{self.rpm:,.0f} rpm"
+        if self.source == "not followed":
+            return f"{text} as stated, but it changes and could not be followed."
         if self.limits:
             by = (
                 "the speed channel" if self.tracking == "trace" else "the signal itself"
