@@ -95,7 +95,8 @@ def test_impacts_on_a_whole_order_are_not_the_defect_beside_it():
     shaft = np.sin(2 * np.pi * RPM / 60 * TIME) + np.sin(4 * np.pi * RPM / 60 * TIME)
     found = inspect(knocks + shaft + NOISE[::-1], orders=IMS_ORDERS)
     assert found.defect_lines == []
-    assert "Impacts repeat with the shaft" in found.conclusions[0].text
+    (impacts,) = (f for f in found.families if f["spectrum"] == "envelope")
+    assert (impacts["kind"], round(impacts["order"], 2)) == ("synchronous", 7)
 
 
 @pytest.mark.parametrize("span", [(0, 2.4), (3, 5.4), (6.4, 8)])
@@ -125,6 +126,12 @@ def test_a_swinging_speed_is_order_tracked(state, source):
     lines = [(line["defect"], line["strength"]) for line in found.defect_lines]
     assert lines == ([] if state == "healthy" else [(state, "strong")])
     assert found.speed.limits == pytest.approx((0.8 * RPM, 1.2 * RPM), rel=0.02)
+
+
+def test_a_tracked_defect_is_not_taken_for_the_mains():
+    slowed = resample(SIGNALS["outer"], FS, round(FS * RPM / 1674))[: len(TIME)]
+    x, rpm = replay(slowed, FS, 1674, 4.0)
+    assert inspect(x, None, speed_trace=rpm).condition == "alarm"
 
 
 def test_irregular_impacts_are_not_called_normal():

@@ -107,6 +107,7 @@ def analyse_lines(
         measure_spectra(rows[:, : n_segments * length], fs, n_segments, shaft, top)
         for rows in windows.swapaxes(0, 1)
     ]
+    channels = [spectra._replace(is_tracked=is_tracked) for spectra in channels]
     rates, tolerance = _machine_rates(hint, families), SPEED_TOLERANCE + SLIP
     hums = [
         None if is_tracked else find_mains(s.tones, rates, tolerance) for s in channels

@@ -189,7 +189,8 @@ def measure_family(
         is_brief = present.sum() == 1 < len(present)
         is_usual = depth <= MIN_DEPTH or is_slow or is_brief
         strength = "faint" if is_usual else "possible"
-    if strength == "strong" and is_mains_multiple(rate, spectra.step):
+    may_be_hum = not spectra.is_tracked and is_mains_multiple(rate, spectra.step)
+    if strength == "strong" and may_be_hum:
         strength = "possible"  # Electrical noise can be modulated just so.
     return Evidence(rate, score, depth, band, present, strength)
 

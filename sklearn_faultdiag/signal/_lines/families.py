@@ -86,7 +86,9 @@ def find_families(
                 is_free &= ~_family_peaks(peaks, rate, spacing, _DEFECT_WANDER)
         known = [speed if speed_is_sure else None, mains]
         for rate, members in _sieve(peaks, is_strong, is_free, known, known[0]):
-            kind = _classify(rate, peaks.resolution, speed, speed_is_sure, mains)
+            kind = _classify(
+                rate, peaks.resolution, speed, speed_is_sure, mains, spectra.is_tracked
+            )
             if kind == "synchronous" and any(
                 (f.spectrum, f.kind) == (name, kind)
                 and rate <= _N_HARMONICS * f.frequency
@@ -179,6 +181,7 @@ def _classify(
     speed: float | None,
     speed_is_sure: bool,
     mains: float | None,
+    is_tracked: bool,
 ) -> str:
     if speed and speed_is_sure and _is_multiple(rate, speed, resolution):
         return "synchronous"
@@ -187,7 +190,7 @@ def _classify(
         and rate < _MAX_HUM_HARMONIC * mains
         and _is_multiple(rate, mains, resolution)
     )
-    if is_hum or is_mains_multiple(rate, resolution):
+    if is_hum or (not is_tracked and is_mains_multiple(rate, resolution)):
         return "electrical"
     if not speed:
         return "unclassified"

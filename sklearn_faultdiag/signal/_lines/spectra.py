@@ -40,6 +40,8 @@ class Spectra(NamedTuple):
         The distance between the points of an envelope spectrum.
     impacts : Peaks
         The peaks of the envelope spectra, each in its best band.
+    is_tracked : bool
+        Whether the signal was order-tracked, so that no line is that of the mains.
     """
 
     power: FloatArray
@@ -51,6 +53,7 @@ class Spectra(NamedTuple):
     bands: FloatArray
     step: float
     impacts: Peaks
+    is_tracked: bool = False
 
     def points(self, frequencies: ArrayLike) -> np.ndarray:
         """Index the envelope spectra. Beyond their end is a last point, which is 0."""

@@ -214,10 +214,10 @@ def _nothing_found(
         step = "Check the sensor and its cable, and record for longer."
         return Conclusion("not judged", "There is no usable signal.", step)
     if speed.source != "shaft lines" and all(reading.is_idle for reading in analysed):
-        hum = (
+        noise = (
             "mains hum" if any(reading.mains for reading in analysed) else "faint noise"
         )
-        text = f"No defect: there is only {hum}, with no sign of rotation."
+        text = f"No defect: there is only {noise}, with no sign of rotation."
         return Conclusion("stopped", text, f"{again} If it did run, check the sensor.")
     if not speed.rpm:
         text = "No defect stands out, but without a speed little can be ruled out."
@@ -272,6 +272,6 @@ def _nothing_found(
     if any((f.spectrum, f.kind) == ("envelope", "synchronous") for f in families):
         text += (
             " Impacts repeat with the shaft: that is usual with gears, blades or "
-            "pistons, and otherwise suggests a rub or looseness."
+            "pistons; on any other machine, look for a rub."
         )
     return Conclusion("normal", text, step)

@@ -158,7 +158,10 @@ class Inspection:
                     f"channel {channel}{describe_times(impacts)}: "
                     f"{impacts.score:.0f} dB, {impacts.strength}."
                 )
-                if is_mains_multiple(impacts.frequency, reading.envelope_step):
+                is_hum_rate = is_mains_multiple(
+                    impacts.frequency, reading.envelope_step
+                )
+                if is_hum_rate and not self.speed.tracking:
                     text += " The mains has that rate too: confirm it at another speed."
                 standing.append(text)
             faint += [
