@@ -296,9 +296,10 @@ def test_mat_samples(real_data):
     assert recording.speed == 1733
 
 
-def test_uff_without_a_last_newline(tmp_path):
+@pytest.mark.parametrize("padding", [b"", b" " * 74])
+def test_uff_without_a_last_newline(tmp_path, padding):
     save_uff(path := tmp_path / "a.uff", x=X, y=Y)
-    path.write_bytes(path.read_bytes().rstrip())
+    path.write_bytes(path.read_bytes().rstrip() + padding)
     assert_allclose(read_recording(path).data, XY, rtol=1e-10)
 
 

@@ -35,7 +35,8 @@ def read(source: Source) -> Contents:
     end, path = source.file.read(), source.path
     if not end.rstrip(b" \t\r\n\0\x1a").endswith(b"    -1"):
         raise ReadError("it is cut short or not UFF: it does not end with '-1'.")
-    if end.endswith(b"-1"):  # pyuff misses a last data set that no newline follows.
+    # pyuff misses a last data set that no newline follows.
+    if not end.endswith((b"\n", b"\r")):
         folder = source.keep_open(tempfile.TemporaryDirectory())
         path = Path(folder.name, "copy.uff")
         path.write_bytes(source.path.read_bytes() + b"\n")
