@@ -123,5 +123,7 @@ def test_the_map_of_the_code_lists_the_folders_in_the_enforced_order():
     settings = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))
     layers = settings["tool"]["importlinter"]["contracts"][0]["layers"]
     assert mapped == [layer.split(" | ") for layer in layers[1:]]
-    folders = {path.parent.name for path in Path(fd.__file__).parent.glob("*/__init__.py")}
+    folders = {
+        path.parent.name for path in Path(fd.__file__).parent.glob("*/__init__.py")
+    }
     assert {name for layer in mapped for name in layer} == folders

@@ -167,7 +167,10 @@ def measure_family(
     # The rate wanders, so each segment may choose its own nearby.
     nearby = rate + spectra.step / 4 * np.arange(-4, 5)
     by_segment = spectra.segment_ratios[:, band] / floor[band]
-    present = _present_segments(family_levels(spectra, by_segment, nearby).max(axis=1))
+    present = np.ones(len(by_segment), bool)
+    if len(by_segment) > 1:
+        scores = family_levels(spectra, by_segment, nearby).max(axis=1)
+        present = _present_segments(scores)
     if not present.all():
         n_hypotheses *= len(present) ** 2 / 2  # The stretches that could be picked.
     score = float(decibels(by_segment[:, points][present].mean(axis=0)).mean())

@@ -37,6 +37,8 @@ def find_mains(tones: Peaks, rates: Iterable[float], tolerance: float) -> float 
         for reach in _GRID_TOLERANCE, _CLOCK_TOLERANCE:
             tried = supply * (1 + np.arange(-reach, reach + 1e-9, 0.0005))
             levels = tones.levels_at(tried[:, None] * numbers) @ numbers**-0.5
+            if levels.max() <= best_level:
+                continue
             frequency = tones.refine(tried[levels.argmax()], _N_HARMONICS)
             found = tones.harmonics_of(frequency, _N_HARMONICS)
             if is_mains_multiple(frequency, tones.resolution):
@@ -51,7 +53,7 @@ def find_mains(tones: Peaks, rates: Iterable[float], tolerance: float) -> float 
                     counts &= np.abs(rates / frequency - 1).min() > tolerance
                 else:  # Shafts and bearings have as many even harmonics as odd.
                     counts &= n_odd >= 2 * (len(found) - n_odd)
-            if counts and levels.max() > best_level:
+            if counts:
                 best, best_level = frequency, levels.max()
     return best
 
