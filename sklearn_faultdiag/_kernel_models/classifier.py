@@ -371,11 +371,8 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        X, model = self._check_new_data(X), self._model
-        labels = model.evaluate(
-            X, self._columns, lambda outputs: model.class_scores(outputs).argmax(axis=1)
-        )
-        return self.classes_[labels]
+        X = self._check_new_data(X)
+        return self.classes_[self._model.best_classes(X, self._columns)]
 
     @available_if(gives_probabilities)
     def predict_proba(self, X: ArrayLike) -> FloatArray:

@@ -18,7 +18,7 @@ from .scoring import apply_scorer, score_estimator
 from .solvers import choose_solver, is_within, solve
 from .solvers.exact import MAX_SHARED_ROWS, check_exact_memory, fit_exact
 from .solvers.held_out import held_out_outputs
-from .splits import make_splits
+from .splits import Splits, make_splits
 from .validation import has_named_kernel, has_svc_kernel, kernel_for
 
 Widths = dict[str, Any]  # Values of "a" and "gamma".
@@ -68,11 +68,25 @@ class Search(NamedTuple):
             settings=settings._replace(solver="exact"),
         )
 
+    def classifier_for(
+        self, C: float, width: Widths, train: Indices
+    ) -> WaveletKELMClassifier:
+        """Give a candidate for all rows, with the loss that it had on ``train``.
+
+        The best C and width for one loss can be poor for the other.
+        """
+        settings = self.settings_for(C, width)
+        scored, final = (
+            choose_solver(self.samples(rows), settings) for rows in (train, slice(None))
+        )
+        search = self.with_exact_solver() if scored == "exact" != final else self
+        return clone(search.classifier).set_params(C=C, **width)
+
 
 def score_grid(
     search: Search, Cs: list[float], widths: list[Widths], cv: Any, groups: Any
-) -> tuple[FloatArray, int]:
-    """Give scores (n_Cs * n_widths, n_scored_splits), and the number of splits."""
+) -> tuple[FloatArray, Splits]:
+    """Give scores (n_Cs * n_widths, n_scored_splits), and the splits."""
     model, _, X, classes, labels, weights, scorer = search
     samples = search.samples()
     # The formulas for held-out rows need a system that is positive definite.
@@ -138,7 +152,7 @@ def score_grid(
                 pool=cv is None,
             )
         )
-    return np.stack(results, axis=1).reshape(len(Cs) * len(widths), -1), n_splits
+    return np.stack(results, axis=1).reshape(len(Cs) * len(widths), -1), splits
 
 
 def _decomposed_scores(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.threads import blocks, thread_map
-from .._core.validation import FloatArray
+from .._core.validation import FloatArray, Indices
 from ..kernels._kernel import Kernel
 from .pairs import class_scores, combine
 from .problem import Samples, Solution
@@ -74,6 +74,29 @@ class KernelModel(NamedTuple):
         """Turn a classifier's outputs into one score per class."""
         pairwise = self.solution.class_starts is not None
         return class_scores(outputs, self.present, pairwise)
+
+    def best_classes(self, X: Any, columns: Any) -> Indices:
+        """Give the class with the highest score, for each row.
+
+        Kernel values in float32 take half the time, and settle all but the close calls.
+        """
+        kernel, solution = self.kernel, self.solution
+
+        def winners(outputs: FloatArray) -> Indices:
+            return self.class_scores(outputs).argmax(axis=1)
+
+        is_pairwise = solution.class_starts is not None
+        can_gain = is_pairwise and kernel.is_stationary and X.shape[0] >= 256
+        if not (can_gain and solution.precision == "float64"):
+            return self.evaluate(X, columns, winners)
+        rough = kernel.columns(self.support_vectors, slice(None), np.float32)
+        scores = self.evaluate(X, rough, self.class_scores)
+        # A class has won if its worst margin exceeds what rounding could add.
+        error = 1e-4 * np.abs(solution.coef).max(axis=0).sum()
+        labels, close = scores.argmax(axis=1), np.flatnonzero(scores.max(1) <= error)
+        if len(close):
+            labels[close] = self.evaluate(X[close], columns, winners)
+        return labels
 
     def with_feature_coef(self) -> "KernelModel":
         """Give a linear model the weights of its features; leave others as they are."""

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import LeaveOneOut
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -198,7 +198,8 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
         Cs, widths = self._grid(
             kernel_for(classifier, features, search.samples().weights).gamma
         )
-        scores, self.n_splits_ = score_grid(search, Cs, widths, self.cv, groups)
+        scores, splits = score_grid(search, Cs, widths, self.cv, groups)
+        self.n_splits_ = len(splits.tests)
 
         candidates = [{"C": C, **width} for C in Cs for width in widths]
         if np.isnan(scores).any(axis=1).all():
@@ -210,7 +211,8 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
         self.best_params_ = candidates[self.best_index_]
         self.best_score_ = float(results["mean_test_score"][self.best_index_])
 
-        best = clone(search.classifier).set_params(**self.best_params_)
+        of_C, of_width = divmod(self.best_index_, len(widths))
+        best = search.classifier_for(Cs[of_C], widths[of_width], splits.train(0))
         best.fit(X, y, sample_weight)
         self.best_estimator_, self.classes_ = best, best.classes_
         self.C_, self.gamma_, self.a_ = best.C, best.gamma_, best.a_

@@ -65,7 +65,7 @@ def _thin(samples: Samples, model: KernelModel, rng: np.random.Generator) -> Sam
     labels, weights, n = samples.labels, samples.weights, len(samples.y)
     scores = model.evaluate(samples.X, model.columns(), model.class_scores)
     # Rows beyond the margin keep some chance, as a later class may come near them.
-    pull = weights * np.clip(1.2 - scores[np.arange(n), labels], 0.05, 2)
+    pull = weights * np.clip(1.1 - scores[np.arange(n), labels], 0.01, 2)
     pull /= np.sqrt(np.bincount(labels, pull))[labels]  # Spares the rare classes.
     # The seed is the same for every batch, but the draws must not be.
     rng = np.random.default_rng([rng.integers(2**32), samples.indices.max()])

@@ -254,3 +254,22 @@ def test_a_callable_that_swaps_its_arguments_is_refused():
     model = WaveletKELMClassifier(kernel=lambda X, Y: Y @ X.T).fit(X[:10], y[:10])
     with pytest.raises(ValueError, match=r"must return shape \(30, 10\)"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("C", [1, 1e6])
+def test_predict_follows_the_scores_right_at_the_boundary(n_classes, C):
+    X, y = make_data(600, n_classes)
+    model = WaveletKELMClassifier(C).fit(X[:200], y[:200])
+
+    def winners(X):
+        scores = model.decision_function(X)
+        return scores > 0 if n_classes == 2 else scores.argmax(axis=1)
+
+    near, far = X, X[::-1]
+    for _ in range(30):  # Bisect until float32 cannot tell the two sides apart.
+        middle = (near + far) / 2
+        is_same = (winners(middle) == winners(near))[:, None]
+        near, far = np.where(is_same, middle, near), np.where(is_same, far, middle)
+    for rows in X, near, far:
+        assert_array_equal(model.predict(rows), winners(rows))

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from sklearn_faultdiag import KPLSReducer, WaveletKELMClassifier, WaveletKELMRegressor
 from sklearn_faultdiag._kernel_models import RECORDS
-from sklearn_faultdiag._storage import archive
+from sklearn_faultdiag._storage import archive, format1
 
 X, y = make_classification(300, 80, n_informative=6, n_classes=3, random_state=0)
 MODELS = [
@@ -83,7 +83,10 @@ def test_a_failed_fit_is_not_saved_as_a_model():
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
-def test_format_1_estimators_keep_their_outputs_and_learn_on(saved_again, tmp_path):
+def test_format_1_estimators_keep_their_outputs_and_learn_on(
+    saved_again, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(format1.model, "migrate", dict)  # The file holds no Model.
     # Version 0.1.0 wrote this file: each estimator with its outputs on X, before and
     # after partial_fit(X, y). Never write it again.
     kept = archive.load(Path(__file__).with_name("format1_estimators.npz"), dict)

@@ -64,9 +64,13 @@ def test_the_search_follows_each_candidates_solver(n_folds):
     assert_allclose(*(s.cv_results_["mean_test_score"] for s in (search, refits)))
 
 
-def test_leave_one_out_refits_the_model_that_it_scored():
-    search = WaveletKELMClassifierCV([1000], 1).fit(*naive.make_data(1700, 10))
-    assert (search.n_splits_, search.best_estimator_.solver_) == (1700, "exact")
+@pytest.mark.parametrize(
+    ("cv", "C", "solver"),
+    [(None, 1000, "exact"), (3, 10, "exact"), (3, 1000, "active_set")],
+)
+def test_the_search_refits_with_the_loss_that_it_scored(cv, C, solver):
+    search = WaveletKELMClassifierCV([C], 1, cv=cv).fit(*naive.make_data(1700, 10))
+    assert (search.n_splits_, search.best_estimator_.solver_) == (cv or 1700, solver)
 
 
 def with_huge_columns(n_rows, scales):
