@@ -2,7 +2,8 @@
 
     python -m benchmarks.classifiers [table]
 
-Each side runs with its default threads. Real features need the recordings.
+Each side runs with its default threads. Real features need the recordings. See also
+classifier_speed, classifier_keel and classifier_svc_tests.
 """
 
 import functools
@@ -12,7 +13,6 @@ import numpy as np
 from sklearn import datasets
 from sklearn.decomposition import KernelPCA
 from sklearn.kernel_approximation import Nystroem, RBFSampler
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import RidgeClassifier, SGDClassifier
 from sklearn.model_selection import (
     GridSearchCV,
@@ -65,15 +65,6 @@ DATA = {
     "2 distant blobs": lambda n: datasets.make_blobs(n, 20, centers=2, random_state=0),
     "5 distant blobs": lambda n: datasets.make_blobs(n, 20, centers=5, random_state=0),
     "50 classes": lambda n: synthetic(n, 50),
-}
-SIZES = {
-    "10 classes": (100, 360, 2000, 6000, 15_000, 50_000),
-    "Vibration": (100, 360, 2000, 6000, 12_000),
-    "2 classes": (360, 2000, 6000),
-    "2 noisy classes": (2000, 12_000),
-    "2 distant blobs": (500, 1000, 6000),
-    "5 distant blobs": (3000,),
-    "50 classes": (5000,),
 }
 
 
@@ -146,38 +137,6 @@ def classifier_accuracy():
         )
 
 
-def classifier_speed():
-    warm_up()
-    targets = {360: 2.5, 2000: 2.5, 6000: 2.5, 50_000: 2}
-    for name, sizes in SIZES.items():
-        for n_rows in sizes:
-            data, work = split(name, n_rows), f"{name}, {n_rows:,} rows"
-            model, svc = WaveletKELMClassifier(C=10), SVC(C=10)
-            ours, predicted = fit_and_predict(model, *data)
-            theirs, expected = fit_and_predict(svc, *data)
-            target = targets.get(n_rows) if name == "10 classes" else None
-            note = accuracies(data[3], predicted, expected)
-            yield harness.speed_row(work, ours, "SVC", theirs, target=target, note=note)
-            if name not in ("10 classes", "Vibration") or n_rows not in targets:
-                continue
-            if n_rows <= 6000:
-                X, y, X_test, y_test = data
-                ridge = KernelRidge(alpha=0.1, kernel="rbf")
-                theirs, outputs = fit_and_predict(
-                    ridge, X, np.eye(y.max() + 1)[y], X_test, y_test
-                )
-                note = accuracies(y_test, predicted, outputs.argmax(axis=1))
-                yield harness.speed_row(work, ours, "KernelRidge", theirs, note=note)
-            yield harness.compare(
-                f"{work}: predict one",
-                functools.partial(model.predict, data[2][:1]),
-                "SVC",
-                functools.partial(svc.predict, data[2][:1]),
-                target=1,
-                budget=0.05,
-            )
-
-
 def classifier_search():
     warm_up()
     for name, n_rows in ("10 classes", 360), ("10 classes", 2000), ("Vibration", 2000):
@@ -206,17 +165,18 @@ def classifier_search():
 
 
 def learn_in_batches(model, X, y, size=2000):
+    classes = np.unique(y)
     for start in range(0, len(y), size):
         model.partial_fit(
-            X[start : start + size], y[start : start + size], classes=range(10)
+            X[start : start + size], y[start : start + size], classes=classes
         )
     return model
 
 
 LARGE_FITS = {
     "WaveletKELMClassifier(C=10)": lambda X, y: WaveletKELMClassifier(C=10).fit(X, y),
-    "The same by partial_fit": lambda X, y: learn_in_batches(
-        WaveletKELMClassifier(C=10), X, y, 10_000
+    "By partial_fit, with n_centers=2000": lambda X, y: learn_in_batches(
+        WaveletKELMClassifier(C=10, n_centers=2000), X, y, 10_000
     ),
     "WaveletKELMRegressor()": lambda X, y: WaveletKELMRegressor().fit(X, y),
     "KPLSReducer()": lambda X, y: KPLSReducer().fit(X, y),
@@ -328,6 +288,10 @@ def kernel_model_speed():
             note=accuracies(y_test, predicted, expected),
         )
 
+    yield stream_row(*data)
+
+
+def stream_row(X, y, X_test, y_test):
     start = time.perf_counter()
     predicted = learn_in_batches(WaveletKELMClassifier(C=10), X, y).predict(X_test)
     middle = time.perf_counter()
@@ -336,8 +300,8 @@ def kernel_model_speed():
         SGDClassifier(alpha=1e-5, random_state=0), features.transform(X), y
     )
     expected = online.predict(features.transform(X_test))
-    yield harness.speed_row(
-        f"partial_fit, {size} in batches of 2,000",
+    return harness.speed_row(
+        f"partial_fit, {len(y):,} rows in batches of 2,000",
         middle - start,
         "Nystroem, SGDClassifier",
         time.perf_counter() - middle,
@@ -348,7 +312,6 @@ def kernel_model_speed():
 if __name__ == "__main__":
     harness.publish(
         classifier_accuracy,
-        classifier_speed,
         classifier_search,
         classifier_scale,
         kernel_model_speed,
