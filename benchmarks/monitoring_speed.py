@@ -1,6 +1,6 @@
 """``faultdiag monitor`` against reading its files, and on a long history.
 
-Each figure is the best of several whole processes, imports included.
+Each figure is the time of a whole process, imports included: ours the best of two.
 """
 
 import os
@@ -29,7 +29,12 @@ from sklearn_faultdiag.io import read_recording
 def read(file):
     read_recording(file, fs=20000)
 files = pathlib.Path(sys.argv[1]).glob("2004*")
-joblib.Parallel(int(sys.argv[2]), prefer="threads")(map(joblib.delayed(read), files))
+joblib.Parallel(2, prefer="threads")(map(joblib.delayed(read), files))
+"""
+_LOADTXT = """
+import pathlib, sys, numpy
+for file in pathlib.Path(sys.argv[1]).glob("2004*"):
+    numpy.loadtxt(file)
 """
 
 
@@ -42,7 +47,7 @@ def run(code, *arguments):
 
 
 def write_ims(folder, rows=slice(None)):
-    """Write IMS as published, with its two sensors twice over for the four columns."""
+    """Write IMS as published, with bearing 3's sensor in the last three columns."""
     with np.load(resolve_data_home(None) / "ims.npz") as archive:
         names, counts = archive["names"][rows], archive["x"][rows]
     cells = np.array([b"%.3f" % (k / 1000) for k in range(-8000, 8001)], object)
@@ -65,19 +70,18 @@ def monitoring_speed():
             return seconds
 
         works = {
-            "Read on one core": lambda: run(_READ, folder, 1)[0],
-            "Read on both cores": lambda: run(_READ, folder, 2)[0],
+            "Read with read_recording": lambda: run(_READ, folder)[0],
             "Monitor": monitor,
             "Monitor, naming the defect": lambda: monitor(*bearing),
         }
-        times = {title: min(work(), work()) for title, work in works.items()}
-    one, both, *_ = times.values()
+        times = {title: min(work() for _ in range(2)) for title, work in works.items()}
+        times["Read with numpy.loadtxt, one core"] = loadtxt = run(_LOADTXT, folder)[0]
     for title, seconds in times.items():
         yield {
             "Work": title,
             "Time": format_time(seconds),
-            "Over reading on one core": f"{seconds / one:.2f}",
-            "Over reading on both": f"{seconds / both:.2f}",
+            "Over reading": f"{seconds / times['Read with read_recording']:.2f}",
+            "Over loadtxt": f"{seconds / loadtxt:.2f}",
         }
 
 

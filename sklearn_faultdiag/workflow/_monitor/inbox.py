@@ -60,6 +60,13 @@ class Failure(NamedTuple):
     error: str
 
 
+class _Loaded(NamedTuple):
+    time: str
+    samples: Any
+    setup: Setup
+    rpm: float | None
+
+
 def walk(
     folder: str, excluded: Collection[str] = (), prefix: str = "", above: Any = ()
 ) -> Iterator[File]:
@@ -113,10 +120,25 @@ def setup_of(recording: Recording) -> Setup:
     return Setup(recording.fs, n_times, recording.channel_names, recording.units)
 
 
-def measure_file(
+def measure_batch(
+    files: list[File], periods: list[Period], options: dict[str, Any], rpm: float | None
+) -> list[Snapshot | Failure | None]:
+    """Measure files by the setups of their periods. None stands for no recording."""
+    results: list[Any] = [_load(file.path, periods, options, rpm) for file in files]
+    by_shape: dict[tuple[int, ...], list[int]] = {}
+    for k, result in enumerate(results):
+        if isinstance(result, _Loaded):
+            by_shape.setdefault(result.samples.shape, []).append(k)
+    for alike in by_shape.values():
+        batch = take_readings(np.stack([results[k].samples for k in alike]))
+        for k, readings in zip(alike, batch, strict=True):
+            results[k] = _describe(results[k], readings)
+    return results
+
+
+def _load(
     path: str, periods: list[Period], options: dict[str, Any], rpm: float | None
-) -> Snapshot | Failure | None:
-    """Measure a file by the setup of its period. Give None if it is no recording."""
+) -> _Loaded | Failure | None:
     file, time = Path(path), None
     try:
         if not might_be_recording(file):
@@ -125,7 +147,7 @@ def measure_file(
         time = time_of(recording)
         if (setup := period_at(periods, time).setup) is None:
             raise ValueError(f"Cannot use {path} yet: it was still being written.")
-        return _measure(recording, setup, rpm or recording.speed)
+        return _Loaded(time, conform(recording, setup), setup, rpm or recording.speed)
     except READ_ERRORS as error:
         try:
             if is_notes(file):
@@ -180,9 +202,8 @@ def conform(recording: Recording, setup: Setup) -> Any:
     return samples
 
 
-def _measure(recording: Recording, setup: Setup, rpm: float | None) -> Snapshot:
-    samples = conform(recording, setup)
-    (readings,) = take_readings(samples[None])
+def _describe(loaded: _Loaded, readings: Readings) -> Snapshot:
+    time, samples, setup, rpm = loaded
     rms = rms_of(readings, snapshot_layout(setup.n_times))
     is_whole = readings[:, FAULT] < MISSING_SAMPLES
     whole_run = np.array([[0, setup.n_times]])
@@ -193,7 +214,7 @@ def _measure(recording: Recording, setup: Setup, rpm: float | None) -> Snapshot:
         for channel, text, whole in zip(samples, setup.units, is_whole, strict=True)
     ]
     return Snapshot(
-        time=time_of(recording),
+        time=time,
         checksum=zlib.crc32(samples[:, :_CHECKED_SAMPLES].astype("<f8").tobytes()),
         readings=readings,
         rms=_rounded(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from ...io import read_recording
@@ -18,6 +19,7 @@ from .inbox import Failure, File, Snapshot
 _N_PROBED = 5
 # A run that is killed has to do this much of its work again.
 _COMMIT_SECONDS = 1.0
+_BATCH_BYTES, _MAX_BATCH = 2**21, 8
 
 
 class Watch(NamedTuple):
@@ -83,11 +85,18 @@ def measure_files(
     files: list[File], periods: list[Period], watch: Watch
 ) -> Iterator[tuple[File, Snapshot | Failure | None]]:
     """Measure files on every core, and yield them in order."""
-    measure = delayed(inbox.measure_file)
-    pool = Parallel(
-        -1 if len(files) > 1 else 1, prefer="threads", return_as="generator"
+    # glibc keeps freed memory up to twice the largest block yet freed. Without this,
+    # each file's arrays are paged in afresh, which takes a third of the time.
+    np.empty(2**24, np.uint8)
+    # Small files go several to a task, or the threads would wait on each other.
+    largest = max((int(file.stamp.split()[0]) for file in files), default=0)
+    size = min(1 + _BATCH_BYTES // (largest + 1), _MAX_BATCH)
+    batches = [files[k : k + size] for k in range(0, len(files), size)]
+    pool = Parallel(-1 if batches[1:] else 1, prefer="threads", return_as="generator")
+    measure = delayed(inbox.measure_batch)
+    results = itertools.chain.from_iterable(
+        pool(measure(batch, periods, watch.options, watch.rpm) for batch in batches)
     )
-    results = pool(measure(f.path, periods, watch.options, watch.rpm) for f in files)
     return zip(watch.progress(files, "Reading", "file"), results, strict=True)
 
 
