@@ -122,7 +122,9 @@ def fit_ranges(readings: Readings, layout: Layout) -> tuple[Baseline, Ranges]:
     found = residuals(by_level, baseline, medians)
     # Speeds that shade into each other form no clusters, so the snapshots are graded by
     # level. That stands if the spectrum tells the grade of snapshots held out.
-    if (n_grades := min(len(values) // _GRADE_SIZE, _MAX_GRADES)) > 1:
+    n_grades = min(len(values) // _GRADE_SIZE, _MAX_GRADES)
+    spectra_differ = np.ptp(signatures[..., layout.floor], axis=0).mean() > 0.1
+    if n_grades > 1 and spectra_differ and _slack(found) > _WORTH_GRADING:
         halves = by_level[::2], by_level[1::2]
         held_out = np.vstack(
             [
