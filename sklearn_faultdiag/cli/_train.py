@@ -93,11 +93,11 @@ def run(arguments: Namespace) -> int:
         recipe.set_params(healthy=arguments.healthy)
         evaluation = _evaluate(recipe, dataset)
         model = workflow.Model.train(dataset, recipe)
-    model.save(arguments.out)
-    show(f"Saved the model to {one_line(arguments.out)}.")
-    if arguments.report:
-        workflow.write_training_report(arguments.report, model, dataset, evaluation)
-        show(f"Wrote the report to {one_line(arguments.report)}.")
+        model.save(arguments.out)
+        show(f"Saved the model to {one_line(arguments.out)}.")
+        if arguments.report:  # It trains once more, so the cache must still be there.
+            workflow.write_training_report(arguments.report, model, dataset, evaluation)
+            show(f"Wrote the report to {one_line(arguments.report)}.")
     return 0
 
 

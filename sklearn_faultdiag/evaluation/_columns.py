@@ -44,7 +44,7 @@ def features_of_signal(step: Any) -> list[Feature]:
         return list(_profile_features(step))
     features = []
     for column, name in enumerate(step._names()):
-        words, band = name, None
+        words, band = name.replace("_", " "), None
         if isinstance(step, ARSpectrumEnergy):
             words, band = "AR energy", _equal_band(column, step.n_bands)
         elif isinstance(step, MultiDomainFeatures) and (

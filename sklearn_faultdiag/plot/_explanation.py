@@ -103,7 +103,10 @@ class ExplanationDisplay(Display):
         ax.axhline(0, color="black", linewidth=0.8)
         ax.set_xlabel(f"Frequency ({self.frequency_unit})")
         ax.set_ylabel(f"{self.measure} (%)")
-        ax.margins(x=0.005)
+        ax.set_xlim(
+            min(part.band[0] for part in self.parts),
+            max(part.band[1] for part in self.parts),
+        )
 
     def _draw_bars(self, ax: Any) -> None:
         places = range(len(self.parts))

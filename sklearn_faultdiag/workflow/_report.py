@@ -14,6 +14,7 @@ from .._core.files import write_atomically
 from .._core.imports import import_optional
 from ..evaluation import Evaluation
 from . import _pictures
+from ._explanation import explain_training
 from ._inspection import Inspection
 from ._inspection.conclusions import CONDITIONS, NEEDS_ATTENTION
 from ._inspection.pictures import (
@@ -49,7 +50,9 @@ def write_training_report(
     dataset: Any,
     evaluation: Evaluation | None,
 ) -> None:
-    """Write how good a model is, what was wrong with its data, and its class spectra.
+    """Write how good a model is, what tells its classes apart, and faults in its data.
+
+    The explanation needs held-out data, so the recipe is trained once more.
 
     Parameters
     ----------
@@ -69,6 +72,7 @@ def write_training_report(
         model=model,
         dataset=dataset,
         result=evaluation,
+        explanation=explain_training(model, dataset) if evaluation else None,
         pictures=pictures,
     )
 
