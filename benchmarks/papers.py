@@ -24,9 +24,11 @@ from sklearn_faultdiag import (
     ARSpectrumEnergy,
     EEMDTransformer,
     EMDTransformer,
+    EntropyFeatures,
     KPLSReducer,
     MEEMDTransformer,
     MultiDomainFeatures,
+    VMDTransformer,
     WaveletKELMClassifier,
 )
 
@@ -43,6 +45,13 @@ DECOMPOSERS = {
     ),
     "EEMD": EEMDTransformer(n_trials=2 * MEEMDTransformer().n_pairs, random_state=0),
     "EMD": EMDTransformer(),
+    "VMD": VMDTransformer(),
+}
+ENTROPIES = EntropyFeatures().kinds
+ENTROPY_STEPS = {
+    "MEEMD's 4 modes": [DECOMPOSERS["MEEMD"], EntropyFeatures()],
+    "VMD's 4 modes": [DECOMPOSERS["VMD"], EntropyFeatures()],
+    "The window, 10 refined scales": [EntropyFeatures(n_scales=10, refined=True)],
 }
 
 
@@ -81,6 +90,20 @@ def meemd_bands(protocol):
     return mode_energies(protocol, "MEEMD")[0][DEFAULT_BANDS]
 
 
+def vmd_bands(protocol):
+    return mode_energies(protocol, "VMD")[0][DEFAULT_BANDS]
+
+
+def vmd_dispersion(protocol):
+    steps = make_pipeline(DECOMPOSERS["VMD"], EntropyFeatures("dispersion"))
+    return steps.fit_transform(protocols.load(protocol).X)
+
+
+def refined_dispersion(protocol):
+    step = EntropyFeatures("dispersion", 10, refined=True)
+    return step.fit_transform(protocols.load(protocol).X)
+
+
 def papers_pipelines():
     recipes = [
         ((MEEMDTransformer, ARSpectrumEnergy), "100, on a pump", 99),
@@ -110,6 +133,13 @@ def papers_conditions():
     for name, features, make_model in [
         ("MEEMD, AR bands, wavelet KELM", meemd_bands, WaveletKELMClassifier),
         ("45 features, KPLS, wavelet KELM", multi_domain, kpls_kelm),
+        ("VMD, AR bands, wavelet KELM", vmd_bands, WaveletKELMClassifier),
+        ("VMD, dispersion entropy, wavelet KELM", vmd_dispersion, scaled_kelm),
+        (
+            "Dispersion entropy, 10 scales, wavelet KELM",
+            refined_dispersion,
+            scaled_kelm,
+        ),
     ]:
         yield {"Pipeline": name} | {
             protocol: percent(make_model, protocol, features(protocol))
@@ -260,6 +290,19 @@ def papers_decompositions():
         yield row | {"Time a window": harness.format_time(seconds) if seconds else ""}
 
 
+def papers_entropies():
+    for source, steps in ENTROPY_STEPS.items():
+        pipeline = make_pipeline(*steps)
+        tables = {p: pipeline.fit_transform(protocols.load(p).X) for p in COMPARED}
+        names = pipeline.get_feature_names_out()
+        for kind in (*ENTROPIES, "all four"):
+            columns = [kind in name or kind == "all four" for name in names]
+            yield {"Taken of": source, "Entropy": kind.capitalize()} | {
+                protocol: percent(scaled_kelm, protocol, table[:, columns])
+                for protocol, table in tables.items()
+            }
+
+
 if __name__ == "__main__":
     harness.publish(
         papers_pipelines,
@@ -268,4 +311,5 @@ if __name__ == "__main__":
         papers_reducers,
         papers_classifiers,
         papers_decompositions,
+        papers_entropies,
     )

@@ -1,6 +1,6 @@
 ``python -m benchmarks.papers`` repeats the comparisons of Li et al. (Sensors 2021, 21,
 2599: MEEMD, AR energy, wavelet KELM) and of Coatings 2022, 12, 1320 (45 features, KPLS,
-KELM) on the CWRU bearings. It takes about two minutes, and needs ``mrmr-selection`` and
+KELM) on the CWRU bearings. It takes about six minutes, and needs ``mrmr-selection`` and
 ``skfeature-chappers``. Accuracies are in percent. Nothing is tuned for a table, so each
 compares defaults and not the best that a method can do.
 
@@ -26,7 +26,9 @@ split, from raw windows.
    :header-rows: 1
 
 Both lose once conditions change, and give no sign of it. In noise they are useless, and at
-another speed of the HIT rig they get about half the windows wrong. Use
+another speed of the HIT rig they get about half the windows wrong. **VMD and entropies do
+not mend that**: the last three rows are their usual forms, with the entropies standardised
+and the scales refined composite. Use
 :func:`~sklearn_faultdiag.pipelines.make_diagnoser` for real work.
 
 .. csv-table::
@@ -82,10 +84,22 @@ The AR energies of each mode go, unscaled, to the wavelet KELM. EEMD has as many
 copies as MEEMD. "None" models the raw window.
 
 The first paper's own choices, one energy per mode and dropping the abnormal modes, each
-cost accuracy, which is why neither is the default. With bands, **none of the three beats
-the raw window**, and at another load MEEMD is behind plain EMD, which is far cheaper.
-Decomposing helps only where each mode gives a single energy.
+cost accuracy, which is why neither is the default. With bands, **no decomposition beats
+the raw window**, and at another load MEEMD and VMD are behind plain EMD. Decomposing helps
+only where each mode gives a single energy. There VMD is the best, at about EMD's cost.
 
 .. csv-table::
    :file: ../measured/papers_decompositions.csv
+   :header-rows: 1
+
+Entropies in place of AR energies
+~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~
+
+Standardised entropies go to the wavelet KELM. **Any one entropy of each mode does worse than
+one energy of each mode** in the table above. All four together do somewhat better than that,
+but stay below 32 AR bands, by 7 points or more at another load. Scales of the raw window do
+as well as modes or better.
+
+.. csv-table::
+   :file: ../measured/papers_entropies.csv
    :header-rows: 1
