@@ -86,7 +86,7 @@ def diagnosis_ablation():
         }
 
 
-def diagnosis_chance(n_draws=20):
+def diagnosis_chance(n_draws=10):
     """Deal two meaningless labels to UESTC's recordings, eight of each."""
     data = protocols.load("speed-uestc")
     data = data.take(data.number < 15)
