@@ -4,7 +4,7 @@ Each function's Python body says what it does; the builder above it is what runs
 compiled code. Only LLVM's portable vector instructions are used, which it splits to
 suit the processor. Vectors take ``+ - * /`` with vectors or numbers.
 
-`load` gives `LANES` values everywhere. `load_wide` fills two of this processor's
+`load` gives `VECTOR_SIZE` values everywhere. `load_wide` fills two of this processor's
 registers, for loops that keep a tile in them. Arrays are C-ordered, of float32 or
 float64, and an index is a non-negative integer or a tuple of them.
 """
@@ -22,7 +22,7 @@ from numba.core import cgutils, codegen
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
-LANES = 8
+VECTOR_SIZE = 8
 _ELEMENT_INDEX = ir.IntType(32)
 # A product may be fused into a sum; sums are never reordered.
 _FUSED = ("contract",)
@@ -146,11 +146,14 @@ def _build_load(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 
 
 @_compiled_as(
-    _build_load, lambda array, _: _Vector(array.dtype, LANES), types.Array, types.Type
+    _build_load,
+    lambda array, _: _Vector(array.dtype, VECTOR_SIZE),
+    types.Array,
+    types.Type,
 )
 def load(array: Any, index: Any) -> Any:
-    """Read `LANES` values along the last axis, from ``array[index]`` on."""
-    return _checked_slice(array, index, LANES).copy()
+    """Read `VECTOR_SIZE` values along the last axis, from ``array[index]`` on."""
+    return _checked_slice(array, index, VECTOR_SIZE).copy()
 
 
 @_compiled_as(_build_load, _wide_vector, types.Array, types.Type)
@@ -161,7 +164,7 @@ def load_wide(array: Any, index: Any) -> Any:
 
 def _build_store(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     array, _, kind = sig.args
-    vector = kind if isinstance(kind, _Vector) else _Vector(array.dtype, LANES)
+    vector = kind if isinstance(kind, _Vector) else _Vector(array.dtype, VECTOR_SIZE)
     if vector.dtype != array.dtype or not array.mutable:
         raise TypeError(f"Cannot store {vector} in {array}.")
     address = _address(context, builder, sig, args, vector.count)
@@ -175,8 +178,10 @@ def _build_store(context: Any, builder: Any, sig: Any, args: Any) -> Any:
 
 @_compiled_as(_build_store, lambda *_: types.none, types.Array, types.Type, types.Type)
 def store(array: Any, index: Any, values: Any) -> None:
-    """Write a vector, or one number `LANES` times, from ``array[index]`` on."""
-    _checked_slice(array, index, len(values) if np.ndim(values) else LANES)[:] = values
+    """Write a vector, or one number `VECTOR_SIZE` times, from ``array[index]`` on."""
+    _checked_slice(array, index, len(values) if np.ndim(values) else VECTOR_SIZE)[:] = (
+        values
+    )
 
 
 def _build_element(context: Any, builder: Any, sig: Any, args: Any) -> Any:
@@ -210,13 +215,13 @@ def full_wide(array: Any, value: float) -> Any:
 
 
 def _build_indices(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    return sig.return_type.llvm(lane_numbers().tolist())
+    return sig.return_type.llvm(vector_indices().tolist())
 
 
-@_compiled_as(_build_indices, lambda: _Vector(types.float64, LANES))
-def lane_numbers() -> Any:
+@_compiled_as(_build_indices, lambda: _Vector(types.float64, VECTOR_SIZE))
+def vector_indices() -> Any:
     """Give 0, 1, ..., 7."""
-    return np.arange(float(LANES))
+    return np.arange(float(VECTOR_SIZE))
 
 
 def _comparison(symbol: str) -> Callable[[Any], Any]:

@@ -21,7 +21,7 @@ _TOLERANCE = 0.03
 _BLOCK_SAMPLES = 2**18
 
 
-def merge_copies(X: NDArray[Any], groups: Indices) -> Indices:
+def merge_duplicates(X: NDArray[Any], groups: Indices) -> Indices:
     """Give the groups that hold the same recording the lowest of their numbers.
 
     Groups are the same if all their rows are, or if they share a stretch of signal,

@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length
 
 from .._core.groups import encode, rows_by_group
 from .._core.validation import Indices, check_equal_lengths, check_integer
-from .duplicates import count_overlapping, drop_repeats, merge_copies
+from .duplicates import count_overlapping, drop_repeats, merge_duplicates
 
 
 class TooFewWindowsError(ValueError):
@@ -129,7 +129,7 @@ def plan_folds(X: Any, y: Any, groups: Any, n_splits: int = 5, gap: int = 1) -> 
     names, name_of = encode("groups", groups)
     classes, class_of = _strata(y, len(name_of))
     values = _as_numbers(X, len(name_of))
-    group_of = merge_copies(values, name_of)[name_of]
+    group_of = merge_duplicates(values, name_of)[name_of]
 
     # Count each class's groups, duplicates as one. A group may hold several classes.
     pairs = np.unique(group_of * len(classes) + class_of)
@@ -220,7 +220,7 @@ def _share_samples(
     if not second.any():
         return False
     both = first | second
-    return not merge_copies(X[both], second[both].astype(np.intp)).any()
+    return not merge_duplicates(X[both], second[both].astype(np.intp)).any()
 
 
 def _count_blocks(limit: int, n_rows: int, margin: int, label: Any) -> int:

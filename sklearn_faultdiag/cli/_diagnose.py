@@ -60,6 +60,7 @@ def run(arguments: Namespace) -> int:
     files, errors = _options.list_files(arguments.files), {}
     diagnoses: list[Any] = []
     inspections: list[Any] = []
+    n_drawn = 0
     with json_list() if arguments.json else contextlib.nullcontext() as append:
         for file in progress(files, "Diagnosing", "file"):
             try:
@@ -77,7 +78,12 @@ def run(arguments: Namespace) -> int:
                 names = [diagnosis.file, *model.classes]
                 show("\n  ".join([str(diagnosis), *lines]), names=names)
             # Samples are kept only for the files that a report will draw.
-            if not (arguments.report and len(diagnoses) < MAX_DRAWN_FILES):
+            needs_attention = diagnosis.verdict not in model.healthy_classes or bool(
+                inspection and inspection.defect_lines
+            )
+            is_drawn = (needs_attention or not diagnoses) and n_drawn < MAX_DRAWN_FILES
+            n_drawn += needs_attention
+            if not (arguments.report and is_drawn):
                 diagnosis = replace(diagnosis, sample=None)
                 inspection = inspection and replace(
                     inspection, excerpt=np.empty((0, 0, 0))

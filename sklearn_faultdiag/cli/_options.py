@@ -130,7 +130,7 @@ def add_defect_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--rpm",
         type=positive_number,
-        help="the shaft speed (default: what the file states)",
+        help="the shaft speed, within 6%% (default: what the file states)",
     )
     orders = group.add_mutually_exclusive_group()
     orders.add_argument(

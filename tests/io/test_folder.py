@@ -97,6 +97,12 @@ def test_window_follows_short_recordings(tmp_path, n_times, window):
         load_folder(tmp_path, window=30_000)
 
 
+def test_short_files_get_several_windows_each(tmp_path):
+    for k in range(34):
+        write(tmp_path, f"{'ab'[k % 2]}/{k}.wav", noise(k, 3000))
+    assert load_folder(tmp_path).window == 512
+
+
 def test_one_stub_is_reported_and_leaves_the_window(folder):
     write(folder, "good/stub.wav", noise(9, 300))
     dataset = load_folder(folder)

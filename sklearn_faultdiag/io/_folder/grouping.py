@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.validation import Indices
-from ..._splitting.duplicates import merge_copies
+from ..._splitting.duplicates import merge_duplicates
 from .._recording import Finding
 from .manifest import Entry
 
@@ -23,7 +23,7 @@ def find_groups(
     units, findings = _units_to_hold_out(entries)
     firsts: dict[str | int, int] = {}
     groups = np.array([firsts.setdefault(unit or i, i) for i, unit in enumerate(units)])
-    for later, earlier in enumerate(merge_copies(windows, source)):
+    for later, earlier in enumerate(merge_duplicates(windows, source)):
         if later == earlier:
             continue
         groups[groups == groups[later]] = groups[earlier]

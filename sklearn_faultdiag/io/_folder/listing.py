@@ -66,8 +66,8 @@ def list_recordings(path: Path) -> tuple[list[Entry], Skipped]:
     if not entries:
         raise ValueError(
             f"{path} has no recordings in subfolders. Give it one subfolder for each "
-            "class, or a manifest.csv with the columns path and label. The formats "
-            f"are {', '.join(FORMATS)}."
+            "class (healthy/ alone will do), or a manifest.csv with the columns path "
+            f"and label. The formats are {', '.join(FORMATS)}."
         )
     return entries, skipped
 

@@ -66,7 +66,8 @@ def load_folder(
         and ``speed`` (rpm).
     window : int, optional
         Samples in a window. By default 4,096, halved until each class has 16 windows
-        (down to 256) and nine recordings in ten have one (down to 64).
+        (down to 256) and nine recordings in ten have one (down to 64). While most
+        recordings have under three, a class needs 64 (down to 512).
     fs : float, optional
         The rate in hertz of files for which neither they nor the manifest give one.
     channels : str, int or list of them, optional

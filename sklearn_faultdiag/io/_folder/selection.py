@@ -104,7 +104,10 @@ def default_window(lengths: list[NDArray[Any]], labels: list[str]) -> int:
         counts = np.array([(runs // window).sum() for runs in lengths])
         needed = _WINDOWS_PER_CLASS if window > 256 else 1
         most_fit = np.mean(counts[~is_aborted] > 0) >= 0.9
-        if most_fit and np.bincount(classes, counts).min() >= needed:
+        fewest = np.bincount(classes, counts).min()
+        # A verdict needs a few windows to agree, and a small class needs the rows.
+        is_sparse = np.median(counts) < 3 and fewest < 4 * needed and window > 512
+        if most_fit and fewest >= needed and not is_sparse:
             return window
     # Some recordings are too short for any window: suit the others.
     fit = np.flatnonzero(longest >= SHORTEST_WINDOW)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.jit import jit
-from ..._core.simd import LANES, equal, greater, load, lowest_bit
+from ..._core.simd import VECTOR_SIZE, equal, greater, load, lowest_bit
 from ..._core.validation import FloatArray
 
 # The column of the first extremum. Before it are a spare and two mirrored knots.
@@ -31,7 +31,7 @@ def find_extrema(
     # Bit i of a word describes the step from sample start + i to the next.
     for start in range(0, n_times - 1, WORD_BITS):
         rising, flat = 0, 0
-        for bit in range(0, WORD_BITS, LANES):
+        for bit in range(0, WORD_BITS, VECTOR_SIZE):
             here, after = load(x, start + bit), load(x, start + bit + 1)
             rising |= greater(after, here) << bit
             flat |= equal(after, here) << bit

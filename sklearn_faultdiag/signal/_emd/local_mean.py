@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._core.jit import jit
-from ..._core.simd import LANES, aligned_empty, lane_numbers, load, store
+from ..._core.simd import VECTOR_SIZE, aligned_empty, load, store, vector_indices
 from ..._core.validation import FloatArray
 from .extrema import FIRST_KNOT, WORD_BITS
 from .spline import INFLUENCE, fit_spline
@@ -17,14 +17,14 @@ from .spline import INFLUENCE, fit_spline
 # processor's cache however long the signal is.
 _TILE = 768
 # How far beyond its end a signal's buffer is read and written.
-OVERRUN = WORD_BITS + LANES
+OVERRUN = WORD_BITS + VECTOR_SIZE
 
 
 def allocate(n_times: int) -> tuple[np.ndarray, ...]:
     """Allocate the last four arguments of `subtract_local_mean`."""
-    n_columns = n_times // 2 + 2 * FIRST_KNOT + 2 * LANES
-    width = min(n_columns, _TILE + 2 * INFLUENCE + 2 * LANES) + 2 * INFLUENCE
-    width += -width % LANES
+    n_columns = n_times // 2 + 2 * FIRST_KNOT + 2 * VECTOR_SIZE
+    width = min(n_columns, _TILE + 2 * INFLUENCE + 2 * VECTOR_SIZE) + 2 * INFLUENCE
+    width += -width % VECTOR_SIZE
     # Rows that start on a cache line are a tenth faster.
     memory = aligned_empty((22 * width,))
     memory[:] = 0
@@ -67,7 +67,7 @@ def subtract_local_mean(
     half = pieces.shape[1] // 2
     constant, linear, square, cubic = pieces[0], pieces[1], pieces[2], pieces[3]
     ends = pieces[4]
-    sample, time = 0, lane_numbers() - times[piece & 1, piece >> 1]
+    sample, time = 0, vector_indices() - times[piece & 1, piece >> 1]
 
     while piece <= last_piece:
         start = piece >> 1
@@ -96,10 +96,10 @@ def subtract_local_mean(
             while True:
                 mean = a + time * (b + time * (c + time * d))
                 store(out, sample, load(x, sample) - mean)
-                sample, time = sample + LANES, time + float(LANES)
+                sample, time = sample + VECTOR_SIZE, time + float(VECTOR_SIZE)
                 if sample >= limit:
                     break
-            sample, time = end, lane_numbers()
+            sample, time = end, vector_indices()
             index, step = index + step, 1 - step
         piece = 2 * stop
 
@@ -119,7 +119,7 @@ def _average_cubics(
     for row in range(2):
         other, lag = 1 - row, 1 - row
         own, their = (0.5, 0.5 * sign) if row == 0 else (0.5 * sign, 0.5)
-        for column in range(start, stop, LANES):
+        for column in range(start, stop, VECTOR_SIZE):
             k, to = column - base, column - start + row * (pieces.shape[1] // 2)
             # Restate the other row's cubic in powers of the time since this knot.
             shift = load(times[row], column) - load(times[other], column - lag)

@@ -1,7 +1,7 @@
 """Not-a-knot cubic splines through extrema, solved with SIMD."""
 
 from ..._core.jit import jit
-from ..._core.simd import LANES, load, store
+from ..._core.simd import VECTOR_SIZE, load, store
 from ..._core.validation import FloatArray
 
 # A knot's influence falls about fourfold per knot, to rounding error this far away.
@@ -22,11 +22,11 @@ def fit_spline(
 ) -> None:
     """Find each segment's coefficients, in powers of the time since its first knot.
 
-    The arrays must extend `LANES` beyond the knots. ``scratch`` has six rows, longer
-    by twice `INFLUENCE`, and starts as zeros.
+    The arrays must extend `VECTOR_SIZE` beyond the knots. ``scratch`` has six rows,
+    longer by twice `INFLUENCE`, and starts as zeros.
     """
     _solve_square_terms(times, values, n_segments, square, scratch)
-    for k in range(0, n_segments, LANES):
+    for k in range(0, n_segments, VECTOR_SIZE):
         width = load(times, k + 1) - load(times, k)
         inverse = 1.0 / width
         slope = (load(values, k + 1) - load(values, k)) * inverse
@@ -51,7 +51,7 @@ def _solve_square_terms(
     below, above, rhs = scratch[0], scratch[1], scratch[2]
     n_rows = n_segments - 1
     end = _PAD + n_rows
-    for k in range(0, n_rows, LANES):
+    for k in range(0, n_rows, VECTOR_SIZE):
         before = load(times, k + 1) - load(times, k)
         after = load(times, k + 2) - load(times, k + 1)
         rise_before = load(values, k + 1) - load(values, k)
@@ -61,7 +61,7 @@ def _solve_square_terms(
         store(above, _PAD + k, before * after * after * scale)
         store(rhs, _PAD + k, 3.0 * scale * (rise_after * before - rise_before * after))
     for row in range(6):
-        for k in range(end, end + _PAD + LANES, LANES):
+        for k in range(end, end + _PAD + VECTOR_SIZE, VECTOR_SIZE):
             store(scratch[row], k, 0.0)
     if n_rows == 1:  # Three knots define a parabola.
         square[0] = square[1] = square[2] = rhs[_PAD] * (2 / 3)
@@ -79,7 +79,7 @@ def _solve_square_terms(
     new_below, new_above, new_rhs = scratch[3], scratch[4], scratch[5]
     gap = 1
     while gap < min(_PAD, n_rows):
-        for k in range(_PAD, end, LANES):
+        for k in range(_PAD, end, VECTOR_SIZE):
             lower, upper = load(below, k), load(above, k)
             scale = 1.0 / (
                 lower * load(above, k - gap) + upper * load(below, k + gap) - 1.0
@@ -93,7 +93,7 @@ def _solve_square_terms(
         rhs, new_rhs = new_rhs, rhs
         gap *= 2
     # In the last pass the squared coupling is below rounding, so nothing is divided.
-    for k in range(_PAD, end, LANES):
+    for k in range(_PAD, end, VECTOR_SIZE):
         coupled = load(below, k) * load(rhs, k - _PAD)
         coupled = coupled + load(above, k) * load(rhs, k + _PAD)
         store(square, k - _PAD + 1, load(rhs, k) - coupled)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._core.jit import jit
-from ..._core.simd import LANES, exp_of_negative, load, store, where_greater
+from ..._core.simd import VECTOR_SIZE, exp_of_negative, load, store, where_greater
 from ..._core.validation import FloatArray, Indices
 
 # Pairs in one compiled call, which Ctrl-C cannot interrupt: a tenth of a second or so.
@@ -44,8 +44,10 @@ def pooled_fuzzy_entropy(
         for extra in 0, 1:
             length = order + extra
             templates = _gather(x, np.arange(n_templates), length, delay)
-            shapes = np.full((length, n_templates + LANES), _FAR)
-            shapes[:, :-LANES] = (templates - templates.mean(axis=0)) / tolerance**0.5
+            shapes = np.full((length, n_templates + VECTOR_SIZE), _FAR)
+            shapes[:, :-VECTOR_SIZE] = (
+                templates - templates.mean(axis=0)
+            ) / tolerance**0.5
             for start, stop in _batches(n_templates):
                 totals[extra] += _sum_similarity(shapes, _unrolled(length), start, stop)
     return _log_ratio(totals[0], totals[1], len(series), n_templates)
@@ -117,10 +119,10 @@ def _sum_similarity(
 
     The distance d is the largest difference between their samples.
     """
-    sums = np.zeros(LANES)
+    sums = np.zeros(VECTOR_SIZE)
     for i in range(start, stop):
         total = load(sums, 0)
-        for j in range(i + 1, shapes.shape[1] - LANES, LANES):
+        for j in range(i + 1, shapes.shape[1] - VECTOR_SIZE, VECTOR_SIZE):
             difference = load(shapes, (0, j)) - shapes[0, i]
             largest = difference * difference
             for k in range(1, len(length)):
