@@ -8,11 +8,22 @@ SUITES = {
         "decomposition",
         "features",
         "classifiers",
+        "classifier_speed",
         "data",
         "reading",
         "commands",
+        "monitoring_speed",
     ],
-    "accuracy": ["diagnosis", "verdicts", "bearing", "inspection", "papers"],
+    "accuracy": [
+        "diagnosis",
+        "verdicts",
+        "bearing",
+        "inspection",
+        "monitoring",
+        "classifier_keel",
+        "classifier_svc_tests",
+        "papers",
+    ],
 }
 
 if __name__ == "__main__":

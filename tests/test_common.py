@@ -106,7 +106,9 @@ def test_every_parameter_is_documented(name):
         parameters = []
     else:
         parameters = inspect.signature(item).parameters
-    headings = re.findall(r"^ *([\w, ]+) : ", inspect.getdoc(item), flags=re.MULTILINE)
+    headings = re.findall(
+        r"^[ *]*([\w, ]+) : ", inspect.getdoc(item), flags=re.MULTILINE
+    )
     assert set(parameters) <= set(", ".join(headings).split(", "))
 
 

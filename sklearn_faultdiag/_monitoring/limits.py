@@ -153,7 +153,7 @@ def _without_strays(points: _Points, layout: Layout) -> _Points:
     if len(set(points.groups)) < 4:
         return points
     floors = floors_of(points.signatures, layout)
-    gaps = place(floors, floors, 0, points.groups[:, None] != points.groups).distance
+    gaps = place(floors, floors, 1, points.groups[:, None] != points.groups).distance
     kept = np.flatnonzero(gaps <= max(_STRAY_FACTOR * np.median(gaps), _WIDEST_LIMIT))
     return points._replace(
         signatures=points.signatures[kept],

@@ -136,6 +136,11 @@ def test_a_part_may_stray_as_far_as_those_of_the_training_recordings(steady):
     assert judge(fit([knocking(seed) for seed in (1, 2, 3)]), knocking(0)).novelty < 1
 
 
+def test_identical_recordings_give_finite_scores():
+    detector = fit([record(seed=1, n_windows=2)] * 5)
+    assert np.isfinite(detector.score_samples(record())).all()
+
+
 def test_shuffled_windows_of_several_speeds_need_no_groups():
     X = np.vstack([at_speed(speed, seed) for seed, speed in enumerate([-1, 0, 1], 1)])
     detector = NoveltyDetector().fit(np.random.default_rng(0).permutation(X))

@@ -78,7 +78,7 @@ def load_folder(
         `read_recording`. It overrules the files' own.
     verbose : int, default=0
         If true, show a progress bar on standard error.
-    **options
+    **options : dict
         The other options of `read_recording`, such as ``encoding``, for every file.
 
     Returns
