@@ -6,6 +6,7 @@ import sys
 SUITES = {
     "speed": [
         "decomposition",
+        "vmd_entropy",
         "features",
         "classifiers",
         "classifier_speed",
@@ -22,6 +23,7 @@ SUITES = {
         "monitoring",
         "classifier_keel",
         "classifier_svc_tests",
+        "explanation",
         "papers",
     ],
 }

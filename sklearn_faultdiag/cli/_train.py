@@ -1,6 +1,5 @@
 """``faultdiag train``: from a folder to an evaluated, saved model."""
 
-import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
@@ -46,6 +45,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     """Report on the data, evaluate a recipe, then fit it to everything and save it."""
+    import tempfile
+
     from .. import pipelines
     from .._diagnosis import Diagnoser
     from .._diagnosis.class_names import HEALTHY_NAMES, check_class_names, find_healthy
@@ -67,7 +68,7 @@ def run(arguments: Namespace) -> int:
     show(
         f"Read {len(dataset.files)} files as {len(dataset.target):,} windows of "
         f"{dataset.window:,} samples at {dataset.fs:g} Hz, from "
-        f"{', '.join(channels)}."
+        f"{'channels' if len(channels) > 1 else 'channel'} {', '.join(channels)}."
     )
     for reason, files in _by_message(dataset.skipped):
         show(f"Passed over {files}: {reason}.")
@@ -111,6 +112,8 @@ def _check_model_target(path: str, report: str | None) -> None:
 
 
 def _evaluate(recipe: Any, dataset: Any) -> Any:
+    import numpy as np
+
     from .._splitting.folds import TooFewWindowsError
     from ..evaluation import evaluate
 
@@ -127,6 +130,10 @@ def _evaluate(recipe: Any, dataset: Any) -> Any:
         show(f"\nNot evaluated, so the model's accuracy is not known. {error}\n")
         return None
     show(f"\n{evaluation}\n")
+    if len(evaluation.classes) == 1 and evaluation.misjudged:
+        rows = np.isin(dataset.groups, evaluation.misjudged)
+        files = [dataset.files[k] for k in np.unique(dataset.recording[rows])]
+        show(f"False alarms: {name_some(files)}.")
     if any(dataset.units) and evaluation.n_recordings < len(dataset.files):
         show("The files of one unit were held out together, as one recording.")
     return evaluation

@@ -35,9 +35,7 @@ def recipes():
     envelope = fd.EnvelopeFeatures(12_000, 295, {"inner": 5.4152, "outer": 3.5848})
     return {
         # Fewer experts and less noise keep the files small.
-        "diagnoser": pipelines.make_diagnoser().set_params(
-            estimator__noise_levels=(4,)
-        ),
+        "diagnoser": pipelines.make_diagnoser().set_params(estimator__noise_levels=()),
         "kpls_kelm": pipelines.make_kpls_kelm(),
         "meemd_wkelm": pipelines.make_meemd_wkelm().set_params(
             features__transformer__meemd__n_pairs=2
@@ -60,6 +58,19 @@ def recipes():
             kelm(kernel="poly"),
         ),
         "envelope": make_pipeline(envelope, RobustScaler(), kelm()),
+        "vmd": make_pipeline(
+            fd.VMDTransformer(2), fd.EntropyFeatures(), StandardScaler(), kelm()
+        ),
+        "blend": fd.BlendedClassifier(
+            fd.SpectralProfile(["impulsiveness"]),
+            kelm(),
+            [
+                (fd.ARSpectrumEnergy(), None),
+                (fd.MultiChannelFeatures(), fd.KPLSReducer(4)),
+            ],
+            n_copies=160,
+            random_state=0,
+        ),
         "augmented": fd.AugmentedClassifier(
             fd.SpectralProfile(["summary"]), kelm(), n_copies=160, random_state=0
         ),

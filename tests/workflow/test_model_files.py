@@ -58,20 +58,24 @@ def test_a_saved_model_is_the_same_model(dataset, estimator, tmp_path):
             assert_array_equal(after, before)
 
 
-@pytest.mark.parametrize("version", [1])
 @pytest.mark.parametrize("recipe", ["diagnoser", "kpls_kelm", "meemd_wkelm"])
-def test_a_kept_file_of_each_format_gives_its_scores(version, recipe):
-    model = Model.load(KEPT / f"format{version}_{recipe}.model")
-    with np.load(KEPT / f"format{version}_scores.npz") as kept:
+def test_a_kept_file_of_format_1_gives_its_scores(recipe):
+    model = Model.load(KEPT / f"format1_{recipe}.model")
+    with np.load(KEPT / "format1_scores.npz") as kept:
         X, scores, novelty = kept["X"], kept[recipe], kept[f"{recipe}_novelty"]
     assert_allclose(model.diagnoser.decision_function(X), scores, atol=1e-4)
     assert_allclose(model.diagnoser.novelty_score(X), novelty, rtol=1e-4)
 
 
-@pytest.mark.parametrize("version", [1])
-@pytest.mark.parametrize("recipe", recipes())
-def test_a_kept_file_gives_its_verdicts_and_reasons(version, recipe, tmp_path):
-    path = KEPT / f"format{version}_{recipe}.model"
+def test_every_recipe_has_a_kept_file_of_the_current_format():
+    kept = {path.stem for path in KEPT.glob(f"format{FORMAT_VERSION}_*.model")}
+    assert kept == {f"format{FORMAT_VERSION}_{recipe}" for recipe in recipes()}
+
+
+@pytest.mark.parametrize(
+    "path", sorted(KEPT.glob("*.model")), ids=lambda path: path.stem
+)
+def test_a_kept_file_gives_its_verdicts_and_reasons(path, tmp_path):
     pinned = json.loads(path.with_suffix(".json").read_text())
     verdicts = pinned.pop("verdicts")
     with np.load(KEPT / "recordings.npz") as states:
