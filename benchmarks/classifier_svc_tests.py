@@ -28,10 +28,10 @@ REASONS = {
     ),
     "Tied votes": "svc_invalid_break_ties_param svc_ovr_tie_breaking",
     "No effect: max_iter": "libsvm_convergence_warnings timeout",
-    "predict_proba: not deprecated, no probA_": (
+    "predict_proba: not deprecated, no ``probA_``": (
         "probability_raises_futurewarning svc_nusvc_probA_probB_deprecated"
     ),
-    "coef_: can be assigned": "immutable_coef_property",
+    "``coef_``: can be assigned": "immutable_coef_property",
     "Sparse rows: accepted after a dense fit": "bad_input",
     "libsvm: the wording of an error": (
         "svc_nonfinite_params sparse_precomputed unfitted hasattr_predict_proba"
