@@ -113,7 +113,7 @@ def describe_reason(found: Verdict) -> str | None:
         symptom = f"it is {abs(found.level_change):.0f} dB {way}"
     others = f" Part of it looks like {' or '.join(names[1:])}." if names[1:] else ""
     return (
-        f"The nearest class is {names[0]}, but {symptom} "
+        f"It is unlike the {names[0]} recordings, which are the nearest: {symptom} "
         f"({_distance(found.novelty)}).{others}"
     )
 

@@ -68,11 +68,20 @@ def verdict_pictures(model: Model, diagnosis: Diagnosis) -> Iterator[Picture]:
         labels = diagnoser.predict(sample)
         novelty = diagnoser.novelty_score(sample) / diagnoser.novelty_threshold_
         times = np.asarray(diagnosis.times) + model.window / model.fs / 2
-        for label in (names := np.unique(labels).tolist()):
+        # A window beyond the limit must not wear the colour of health.
+        is_known = novelty <= 1
+        for label in (names := np.unique(labels[is_known]).tolist()):
             rows, (color, _, marker) = labels == label, _class_style(model, label)
+            rows &= is_known
             handles.append(
                 ax.scatter(times[rows], novelty[rows], 22, color, marker=marker)
             )
+        if not is_known.all():
+            rows = ~is_known
+            handles.append(
+                ax.scatter(times[rows], novelty[rows], 22, ALARM_COLOR, marker="x")
+            )
+            names.append("unlike its class")
         handles.append(ax.axhline(1, color="k", linestyle="--", linewidth=1))
         names.append("usual limit")
         if diagnosis.span:
