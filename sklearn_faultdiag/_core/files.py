@@ -51,8 +51,6 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(target)
     except OSError as error:  # It names the hidden file, or none.
-        if type(error).__module__ != "builtins":  # A download's, which is retried.
-            raise
         reason = f"{error.strerror or error}, so it was not written"
         raise OSError(error.errno, reason, os.fspath(path)) from error
     finally:

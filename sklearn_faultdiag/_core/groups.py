@@ -28,3 +28,9 @@ def rows_by_group(groups: Indices) -> list[Indices]:
     return np.split(
         np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1]
     )
+
+
+def count_confusions(true: Indices, predicted: Indices, n_classes: int) -> Indices:
+    """Count how often each class (row) was given each class (column)."""
+    counts = np.bincount(true * n_classes + predicted, minlength=n_classes**2)
+    return counts.reshape(n_classes, n_classes)

@@ -20,7 +20,7 @@ from .._core.validation import (
 )
 from .._core.window_transformer import validate_windows
 from .augmentations import VARIATIONS, augment
-from .base import ProfiledWindows, WindowClassifier, window_blocks
+from .base import WindowClassifier, profile_of, window_blocks
 from .experts import Expert, ask_experts, draw_sources, fit_expert
 from .levels import find_confusable, measure_levels, weigh_levels
 
@@ -244,7 +244,7 @@ class AugmentedClassifier(WindowClassifier):
             raise TypeError(
                 f"{type(self).__name__} takes no metadata; got {[*params]}."
             )
-        profile = getattr(X, "profile", None) if type(X) is ProfiledWindows else None
+        profile = profile_of(X)
         windows = validate_windows(self, X, reset=False)
         return np.concatenate(
             [

@@ -34,6 +34,11 @@ def with_profile(windows: NDArray[Any], profile: FloatArray | None) -> NDArray[A
     return profiled
 
 
+def profile_of(X: Any) -> FloatArray | None:
+    """Give the features that `with_profile` attached, if it did."""
+    return X.profile if type(X) is ProfiledWindows else None
+
+
 def window_blocks(windows: NDArray[Any]) -> list[slice]:
     """Cut windows (n_windows, n_channels, n_times) into blocks of bounded memory."""
     n_windows, n_channels, n_times = windows.shape

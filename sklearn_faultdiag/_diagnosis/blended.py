@@ -13,7 +13,7 @@ from .._core.threads import borrow_blas_threads
 from .._core.validation import FloatArray, Indices
 from .augmentations import VARIATIONS
 from .augmented import Augmented, AugmentedClassifier
-from .base import ProfiledWindows
+from .base import profile_of
 from .experts import ask_experts
 from .held_out import HeldOut, confusion_shares, plan_held_out
 from .members import Member, ask_member, fit_member
@@ -158,7 +158,7 @@ class BlendedClassifier(AugmentedClassifier):
             raise ValueError(
                 f"members must hold pairs (features, reducer); got {self.members!r}."
             )
-        profile = X.profile if type(X) is ProfiledWindows else None
+        profile = profile_of(X)
         windows, class_of = self._check_training(X, y)
         group_of = (
             class_of if groups is None else encode_groups(groups, len(windows))[1]

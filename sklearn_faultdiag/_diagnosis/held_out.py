@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.groups import rows_by_group
+from .._core.groups import count_confusions, rows_by_group
 from .._core.sampling import spread
 from .._core.validation import FloatArray, Indices
 from .._splitting.folds import plan_folds
@@ -63,6 +63,5 @@ def plan_held_out(
 
 def confusion_shares(true: Indices, predicted: Indices, n_classes: int) -> FloatArray:
     """Give the share of each class (row) that was given each class (column)."""
-    counts = np.bincount(true * n_classes + predicted, minlength=n_classes**2)
-    counts = counts.reshape(n_classes, n_classes)
+    counts = count_confusions(true, predicted, n_classes)
     return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

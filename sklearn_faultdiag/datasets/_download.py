@@ -7,8 +7,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from .._core.files import write_atomically
-
 _RETRIES = 2
 _TIMEOUT_SECONDS = 30
 
@@ -63,8 +61,11 @@ def _download(path: Path, url: str, size: int, sha256: str) -> None:
         get = pooch.HTTPDownloader(
             chunk_size=2**16, timeout=_TIMEOUT_SECONDS, hooks={"response": check_status}
         )
-        with write_atomically(temporary) as file, ExitStack() as responses:
+        # pooch moves the file into place, but made it readable by its owner alone.
+        Path(temporary).unlink()
+        with Path(temporary).open("xb") as file, ExitStack() as responses:
             get(url, SimpleNamespace(write=write, flush=file.flush), None)
+            os.fsync(file.fileno())
 
     files = pooch.Pooch(
         path.parent, "", {path.name: sha256}, {path.name: url}, retry_if_failed=_RETRIES

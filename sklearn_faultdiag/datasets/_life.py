@@ -9,7 +9,7 @@ from .._core.validation import FloatArray, check_integer, check_option, check_re
 from ..signal._segment import check_size
 from ._cwru import FAULT_ORDERS
 from ._machines import _load_zone
-from ._rig import Run, _mode_responses, _vary
+from ._rig import Run, frequency_responses, vary
 
 _FS, _SHAFT_FREQUENCY, _INTERVAL = 12_000.0, 29.5, 600.0
 _RESONANCES, _DAMPING, _SENSOR_NOISE = (1300.0, 2700.0, 4100.0), 0.04, 0.01
@@ -88,10 +88,10 @@ def make_run_to_failure(
         random_state = check_random_state(random_state)
     rng = np.random.default_rng(int.from_bytes(random_state.bytes(8)))
 
-    resonances = _vary(rng, _RESONANCES, 0.06)
-    responses = _mode_responses(resonances / _FS, _DAMPING, n_times)
+    resonances = vary(rng, _RESONANCES, 0.06)
+    responses = frequency_responses(resonances / _FS, _DAMPING, n_times)
     times = _INTERVAL * np.arange(n_snapshots)
-    periods = 86_400 * np.array([[1.0], [_vary(rng, 14.0, 0.5)]])
+    periods = 86_400 * np.array([[1.0], [vary(rng, 14.0, 0.5)]])
     drift = np.sin(2 * np.pi * (times / periods + rng.random((2, 1)))).mean(axis=0)
     roughness = 0.025 * (1 + 0.3 * np.exp(-np.arange(n_snapshots) / 30))
     damage = _grow(rng, n_snapshots, onset) if defect else np.zeros(n_snapshots)

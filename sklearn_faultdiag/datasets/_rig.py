@@ -48,7 +48,7 @@ class Run:
 
     def vary(self, value: Any, spread: float) -> Any:
         """Draw a value, or each of several, within a share of its usual size."""
-        return _vary(self.rng, value, spread)
+        return vary(self.rng, value, spread)
 
     def events(self, order: float, start: float, jitter: float = 0.0) -> FloatArray:
         """Return the angles of what happens ``order`` times a turn, from ``start``.
@@ -127,11 +127,13 @@ def simulate(
     speeds = np.empty(n_units)
     for unit in range(n_units):
         rng = np.random.default_rng([seed, unit])
-        speeds[unit] = _vary(rng, machine.shaft_frequency, _SPEED_SPREAD)
-        resonances = _vary(rng, machine.resonances, _RESONANCE_SPREAD)
-        responses = _mode_responses(resonances / machine.fs, machine.damping, n_times)
-        noise_level = _vary(rng, noise * machine.sensor_noise, _NOISE_SPREAD)
-        gain = _vary(rng, 1.0, _GAIN_SPREAD)
+        speeds[unit] = vary(rng, machine.shaft_frequency, _SPEED_SPREAD)
+        resonances = vary(rng, machine.resonances, _RESONANCE_SPREAD)
+        responses = frequency_responses(
+            resonances / machine.fs, machine.damping, n_times
+        )
+        noise_level = vary(rng, noise * machine.sensor_noise, _NOISE_SPREAD)
+        gain = vary(rng, 1.0, _GAIN_SPREAD)
         for index, state in enumerate(machine.states):
             run = Run(rng, n_times, speeds[unit] / machine.fs, machine.fs, responses)
             vibration = machine.vibrate(run, state)
@@ -147,11 +149,12 @@ def simulate(
     )
 
 
-def _vary(rng: np.random.Generator, value: Any, spread: float) -> Any:
+def vary(rng: np.random.Generator, value: Any, spread: float) -> Any:
+    """Draw values about their nominal ones."""
     return np.multiply(value, rng.uniform(1 - spread, 1 + spread, np.shape(value)))
 
 
-def _mode_responses(frequencies: FloatArray, damping: float, n_times: int) -> Any:
+def frequency_responses(frequencies: FloatArray, damping: float, n_times: int) -> Any:
     """Return the spectra of damped modes, each of which a unit blow rings at 1."""
     angles = 2 * np.pi * frequencies[:, np.newaxis]
     # Room for the last blow to die away, or it would wrap round to the start.

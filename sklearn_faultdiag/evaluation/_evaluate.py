@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._core.groups import encode
+from .._core.groups import count_confusions, encode
 from .._core.recordings import group_parameters
 from .._core.validation import Indices, check_equal_lengths, check_samples
 from .._splitting.folds import RecordingSplit, plan_folds
@@ -117,7 +117,7 @@ def evaluate(
     tested = np.concatenate([test for _, test in folds.splits])
     order = np.argsort(tested)
     tested, predicted = tested[order], np.concatenate(predictions)[order]
-    confusion = _count_confusions(classes, class_of[tested], predicted)
+    confusion = _confusion_matrix(classes, class_of[tested], predicted)
     right = predicted == labels[tested]
     recall = confusion.diagonal() / confusion.sum(axis=1)
     sizes = np.unique(folds.groups[tested], return_counts=True)[1]
@@ -192,7 +192,7 @@ def _take_rows(X: Any, rows: Indices) -> Any:
     return X.take(rows) if is_frame and hasattr(X, "take") else X[rows]
 
 
-def _count_confusions(
+def _confusion_matrix(
     classes: NDArray[Any], true: Indices, predicted: NDArray[Any]
 ) -> Indices:
     if not (known := np.isin(predicted, classes)).all():
@@ -200,8 +200,7 @@ def _count_confusions(
             f"estimator must be a classifier of {classes.tolist()}; it predicted "
             f"{predicted[~known].tolist()[0]!r}."
         )
-    pairs = true * len(classes) + np.searchsorted(classes, predicted)
-    return np.bincount(pairs, minlength=len(classes) ** 2).reshape(len(classes), -1)
+    return count_confusions(true, np.searchsorted(classes, predicted), len(classes))
 
 
 def _accuracy_by_condition(

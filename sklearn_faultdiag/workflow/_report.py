@@ -66,7 +66,7 @@ def write_training_report(
         From `~sklearn_faultdiag.evaluation.evaluate`; None if the data were too few.
     """
     pictures = _pictures.class_pictures(model)
-    _write(
+    write_page(
         path,
         "training",
         model=model,
@@ -126,7 +126,7 @@ def write_diagnosis_report(
                 envelope_picture(inspection, n) for n in channels_to_draw(inspection, 1)
             ]
         evidence.append((diagnosis, tone, pictures))
-    _write(
+    write_page(
         path,
         "diagnosis",
         model=model,
@@ -176,7 +176,7 @@ def write_inspection_report(
     if len(items) == 1 and not errors:
         names = channels_to_draw(items[0])
         pictures = [p for name in names for p in channel_pictures(items[0], name)]
-        _write(path, "inspection", inspection=items[0], pictures=pictures)
+        write_page(path, "inspection", inspection=items[0], pictures=pictures)
         return
     items.sort(key=lambda item: item.urgency, reverse=True)
     attention = [item for item in items if item.condition in NEEDS_ATTENTION]
@@ -190,7 +190,7 @@ def write_inspection_report(
         for item in attention[:MAX_DRAWN_FILES]
         for name in channels_to_draw(item, 1)
     ]
-    _write(
+    write_page(
         path,
         "inspections",
         inspections=items,
@@ -204,7 +204,8 @@ def write_inspection_report(
     )
 
 
-def _write(path: str | os.PathLike[str], template: str, **values: Any) -> None:
+def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> None:
+    """Fill in a template, and write the page whole or not at all."""
     jinja2 = import_optional("jinja2", extra="plot", purpose="A report")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),

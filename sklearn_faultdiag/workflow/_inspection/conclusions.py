@@ -19,7 +19,7 @@ ZONES = {
     "C": "too high for long-term operation",
     "D": "high enough to cause damage",
 }
-_PARTS = {
+BEARING_PARTS = {
     "inner": "inner race",
     "outer": "outer race",
     "ball": "rolling element",
@@ -101,8 +101,8 @@ def _bearing_conclusions(
     for defect in dict.fromkeys(defect for _, defect, _ in named):
         impacts, _, channel = next(item for item in named if item[1] == defect)
         what = (
-            f"bearing defect ({_PARTS[defect]})"
-            if defect in _PARTS
+            f"bearing defect ({BEARING_PARTS[defect]})"
+            if defect in BEARING_PARTS
             else f"defect ({defect})"
         )
         where = f"in channel {channel}{describe_times(impacts)}"

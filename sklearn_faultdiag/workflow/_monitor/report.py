@@ -12,7 +12,7 @@ from ...plot._display import add_legend, plain
 from ...plot._trend import TrendDisplay, date_axis, draw_limits, log_axis
 from ...signal._envelope.settings import STRONG_SCORE
 from .._pictures import MAX_CHANNELS, Picture, draw_picture
-from .._report import _write
+from .._report import write_page
 from .baselines import Learnt, learn
 from .history import History, Period, Setup, period_at, unpack
 from .summary import NEXT_STEPS, Summary, spell_time
@@ -36,7 +36,7 @@ def write_trend_report(
         f"AND state != 'stopped' {newest}"
     )
     rows = list(_thin(history, count))
-    _write(
+    write_page(
         path,
         "trend",
         machine=machine,

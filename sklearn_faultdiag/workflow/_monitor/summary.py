@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..._core.files import write_atomically
 from ..._monitoring.alarms import Rules
-from .._inspection.conclusions import _PARTS
+from .._inspection.conclusions import BEARING_PARTS
 from .baselines import learn
 from .history import History, period_at
 
@@ -76,7 +76,7 @@ def summarise(history: History) -> Summary:
             f"at {spell_time(latest['time'])}."
         ]
     if latest["defect"]:
-        name = _PARTS.get(latest["defect"], latest["defect"])
+        name = BEARING_PARTS.get(latest["defect"], latest["defect"])
         details.insert(0, f"Defect: {name}.")
     changes = latest["changes"] or []
     details += [f"{describe_change(change)}." for change in changes[:_MAX_DESCRIBED]]
