@@ -36,7 +36,7 @@ _COSINE = np.array([(-1) ** k / math.factorial(2 * k) for k in range(10, -1, -1)
 _SINE = np.array([(-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1)])
 
 
-@jit(inline="always")
+@jit
 def _group_size(panels: NDArray[Any]) -> int:
     """Count the tangents, each below 1 / epsilon, whose product cannot overflow."""
     return 16 if panels.itemsize == 8 else 4
@@ -144,8 +144,6 @@ def _fill(
     out: NDArray[Any],
 ) -> None:
     size, simd_width = len(tile), width(tile)
-    # Passed on, because a range with a step of `size` would cost a division per tile.
-    n_features, group = left.shape[2] // size, _group_size(tile)
     for q in range(first_panel if symmetric else 0, len(right)):
         n_columns = min(size, out.shape[1] - q * size)
         for p in range(
@@ -154,11 +152,9 @@ def _fill(
             n_rows = min(size, out.shape[0] - p * size)
             for column in range(0, n_columns, simd_width):
                 for row in range(0, n_rows - 1, 4):
-                    _four_rows(left, p, row, right, q, column, tile, n_features, group)
+                    _four_rows(left, p, row, right, q, column, tile)
                 if n_rows % 4 == 1:
-                    _one_row(
-                        left, p, n_rows - 1, right, q, column, tile, n_features, group
-                    )
+                    _one_row(left, p, n_rows - 1, right, q, column, tile)
             for row in range(n_rows):
                 if n_columns == size:
                     for column in range(0, size, simd_width):
@@ -174,7 +170,7 @@ def _fill(
                         mirrored[row] = element(tile, (row, column))
 
 
-@jit(inline="always")
+@jit
 def _four_rows(
     left: NDArray[Any],
     p: int,
@@ -183,43 +179,51 @@ def _four_rows(
     q: int,
     column: int,
     tile: NDArray[Any],
-    n_features: int,
-    group: int,
 ) -> None:
-    """Fill four rows of a tile by one vector of columns, all held in registers."""
-    size = len(tile)
+    """Fill four rows of a tile by one vector of columns, all held in registers.
+
+    ``at`` is where a feature starts in its panel. LLVM would unroll a ``for`` loop over
+    the features, run out of registers, and take half as long again.
+    """
+    size, length = len(tile), left.shape[2]
     k0 = k1 = k2 = k3 = full_wide(tile, 0)
-    for feature in range(n_features):
-        i, y = feature * size + row, load_wide(right, (q, 0, feature * size + column))
-        d0, d1 = y - element(left, (p, 0, i)), y - element(left, (p, 0, i + 1))
-        d2, d3 = y - element(left, (p, 0, i + 2)), y - element(left, (p, 0, i + 3))
-        k0, k1, k2, k3 = k0 + d0 * d0, k1 + d1 * d1, k2 + d2 * d2, k3 + d3 * d3
+    at = 0
+    while at < length:
+        i, y = at + row, load_wide(right, (q, 0, at + column))
+        d = y - element(left, (p, 0, i))
+        k0 = k0 + d * d
+        d = y - element(left, (p, 0, i + 1))
+        k1 = k1 + d * d
+        d = y - element(left, (p, 0, i + 2))
+        k2 = k2 + d * d
+        d = y - element(left, (p, 0, i + 3))
+        k3 = k3 + d * d
+        at += size
     k0, k1 = exp_of_negative(k0), exp_of_negative(k1)
     k2, k3 = exp_of_negative(k2), exp_of_negative(k3)
-    first = 0
-    while left.shape[1] == 3 and first < n_features:
-        y = load_wide(right, (q, 2, first * size + column))
+    at = 0 if left.shape[1] == 3 else length
+    while at < length:
+        first, y = at + row, load_wide(right, (q, 2, at + column))
         k0, k1, k2, k3 = k0 * y, k1 * y, k2 * y, k3 * y
-        for feature in range(first, min(first + group, n_features)):
-            i, y = (
-                feature * size + row,
-                load_wide(right, (q, 1, feature * size + column)),
-            )
+        group_end = min(at + _group_size(tile) * size, length)
+        while at < group_end:
+            i, y = at + row, load_wide(right, (q, 1, at + column))
             k0 = k0 * (y + element(left, (p, 1, i)))
             k1 = k1 * (y + element(left, (p, 1, i + 1)))
             k2 = k2 * (y + element(left, (p, 1, i + 2)))
             k3 = k3 * (y + element(left, (p, 1, i + 3)))
-        i = first * size + row
-        k0, k1 = k0 * element(left, (p, 2, i)), k1 * element(left, (p, 2, i + 1))
-        k2, k3 = k2 * element(left, (p, 2, i + 2)), k3 * element(left, (p, 2, i + 3))
-        first += group
+            at += size
+        k0 = k0 * element(left, (p, 2, first))
+        k1 = k1 * element(left, (p, 2, first + 1))
+        k2 = k2 * element(left, (p, 2, first + 2))
+        k3 = k3 * element(left, (p, 2, first + 3))
     store(tile, (row, column), k0)
     store(tile, (row + 1, column), k1)
     store(tile, (row + 2, column), k2)
     store(tile, (row + 3, column), k3)
 
 
-@jit(inline="always")
+@jit
 def _one_row(
     left: NDArray[Any],
     p: int,
@@ -228,20 +232,20 @@ def _one_row(
     q: int,
     column: int,
     tile: NDArray[Any],
-    n_features: int,
-    group: int,
 ) -> None:
     """Do the same for one row, so that predicting one does not cost as much as four."""
-    size, k = len(tile), full_wide(tile, 0)
-    for feature in range(n_features):
-        y = load_wide(right, (q, 0, feature * size + column))
-        d = y - element(left, (p, 0, feature * size + row))
-        k = k + d * d
+    size, length, k = len(tile), left.shape[2], full_wide(tile, 0)
+    at = 0
+    while at < length:
+        d = load_wide(right, (q, 0, at + column)) - element(left, (p, 0, at + row))
+        k, at = k + d * d, at + size
     k = exp_of_negative(k)
-    for first in range(0, n_features if left.shape[1] == 3 else 0, group):
-        k = k * load_wide(right, (q, 2, first * size + column))
-        for feature in range(first, min(first + group, n_features)):
-            y = load_wide(right, (q, 1, feature * size + column))
-            k = k * (y + element(left, (p, 1, feature * size + row)))
-        k = k * element(left, (p, 2, first * size + row))
+    at = 0 if left.shape[1] == 3 else length
+    while at < length:
+        first, k = at + row, k * load_wide(right, (q, 2, at + column))
+        group_end = min(at + _group_size(tile) * size, length)
+        while at < group_end:
+            y = load_wide(right, (q, 1, at + column))
+            k, at = k * (y + element(left, (p, 1, at + row))), at + size
+        k = k * element(left, (p, 2, first))
     store(tile, (row, column), k)
