@@ -47,7 +47,7 @@ def calibrate(
         training = samples._replace(weights=samples.weights * (folds != fold))
         model, held = solve(kernel, training, settings), np.flatnonzero(folds == fold)
         calibration = _append(calibration, model, samples.take(held), class_weight)
-    return _refit(calibration)
+    return _trim(_refit(calibration))
 
 
 def add_calibrated_batch(
@@ -67,7 +67,7 @@ def add_calibrated_batch(
     held = np.flatnonzero(model.present[batch.labels])[-_ROWS_PER_FOLD:]
     if len(held):
         calibration = _append(calibration, model, batch.take(held), class_weight)
-    return add_batch(model, batch, settings), _refit(calibration)
+    return add_batch(model, batch, settings), _trim(_refit(calibration))
 
 
 def fit_softmax(
@@ -152,14 +152,29 @@ def _uncalibrated(n_classes: int) -> Calibration:
 def _append(
     old: Calibration, model: KernelModel, held: Samples, class_weight: FloatArray
 ) -> Calibration:
-    """Add held-out rows with the model's scores of them, dropping the oldest."""
+    """Add held-out rows with the model's scores of them."""
     scores = model.evaluate(held.X, model.columns(), model.class_scores)
     sample_weight = held.weights / class_weight[held.labels]
     return old._replace(
-        scores=np.concatenate([old.scores, scores])[-_MAX_HELD_OUT:],
-        labels=np.append(old.labels, held.labels)[-_MAX_HELD_OUT:],
-        weights=np.append(old.weights, sample_weight)[-_MAX_HELD_OUT:],
+        scores=np.concatenate([old.scores, scores]),
+        labels=np.append(old.labels, held.labels),
+        weights=np.append(old.weights, sample_weight),
     )
+
+
+def _trim(calibration: Calibration) -> Calibration:
+    """Keep the latest held-out rows of each class, which carry its whole weight.
+
+    The latest rows overall would all be of one class, if the rows are sorted.
+    """
+    _, _, scores, labels, weights = calibration
+    if len(labels) <= _MAX_HELD_OUT:
+        return calibration
+    ages = rank_in_class(labels[::-1])[::-1]
+    kept = np.sort(np.argsort(ages, kind="stable")[:_MAX_HELD_OUT])
+    own, totals = labels[kept], np.bincount(labels, weights)
+    weights = weights[kept] * totals[own] / np.bincount(own, weights[kept])[own]
+    return calibration._replace(scores=scores[kept], labels=own, weights=weights)
 
 
 def _refit(calibration: Calibration) -> Calibration:
