@@ -15,11 +15,11 @@ from .labels import weigh_classes
 from .pairs import class_pairs, class_scores, pair_members
 from .problem import Samples, Settings
 from .scoring import apply_scorer, score_estimator
-from .solvers import choose_solver, is_within, solve
+from .solvers import choose_solver, kernel_needs_hinge, solve
 from .solvers.exact import MAX_SHARED_ROWS, check_exact_memory, fit_exact
 from .solvers.held_out import held_out_outputs
 from .splits import Splits, make_splits
-from .validation import has_named_kernel, has_svc_kernel, kernel_for
+from .validation import has_named_kernel, kernel_for, max_exact_C
 
 Widths = dict[str, Any]  # Values of "a" and "gamma".
 
@@ -54,14 +54,15 @@ class Search(NamedTuple):
 
     def settings_for(self, C: float, width: Widths) -> Settings:
         """Give the settings of one candidate."""
-        is_svc = has_svc_kernel(self.classifier.kernel, **width)
-        return self.settings._replace(C=C, has_svc_kernel=is_svc)
+        limit = max_exact_C(self.classifier.kernel, **width)
+        return self.settings._replace(C=C, max_exact_C=limit)
 
     def with_exact_solver(self) -> "Search":
         """Settle "auto" on the exact solver, if it leaves rows out at little cost."""
         samples, settings = self.samples(), self.settings
-        is_small = any(is_within(samples, *limits) for limits in _LEAVE_OUT_LIMITS)
-        if not (is_small and settings.solver == "auto"):
+        is_small = any(samples.is_within(*limits) for limits in _LEAVE_OUT_LIMITS)
+        needs_hinge = settings.pairwise and kernel_needs_hinge(samples, settings)
+        if needs_hinge or not (is_small and settings.solver == "auto"):
             return self
         return self._replace(
             classifier=clone(self.classifier).set_params(solver="exact"),

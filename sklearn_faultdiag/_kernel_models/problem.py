@@ -57,6 +57,11 @@ class Samples(NamedTuple):
         rows = rows[np.argsort(labels[rows], kind="stable")]
         return rows, np.searchsorted(labels[rows], np.arange(self.n_classes + 1))
 
+    def is_within(self, max_rows: int, max_pair: int) -> bool:
+        """Compare the rows of positive weight, in all and in any two classes."""
+        sizes = np.bincount(self.labels[self.weights > 0])
+        return sizes.sum() <= max_rows and np.sort(sizes)[-2:].sum() <= max_pair
+
     def take(self, rows: Indices) -> "Samples":
         """Select rows."""
         X, y, weights, indices, n_classes = self
@@ -70,8 +75,8 @@ class Samples(NamedTuple):
 class Settings(NamedTuple):
     """An estimator's checked parameters.
 
-    ``pairwise`` is ``multi_class="ovo"``. ``has_svc_kernel`` says that ``gamma`` was
-    set alone, and gives SVC's Gaussian.
+    ``pairwise`` is ``multi_class="ovo"``. ``max_exact_C`` is the largest C at which
+    "auto" fits pairs by least squares. A callable's ``kernel_name`` is "precomputed".
     """
 
     C: float
@@ -80,7 +85,16 @@ class Settings(NamedTuple):
     pairwise: bool
     n_centers: int | None
     random_state: Any
-    has_svc_kernel: bool
+    max_exact_C: float
+    kernel_name: str
+
+
+def has_unbounded_kernel(samples: Samples, settings: Settings) -> bool:
+    """Say whether k(x, x) differs between rows, so that a far row gets a huge score."""
+    if settings.kernel_name == "precomputed":
+        diagonal = samples.X.diagonal()
+        return not np.allclose(diagonal, diagonal[0], rtol=1e-3, atol=0)
+    return settings.kernel_name in ("linear", "poly")
 
 
 class LowRankSums(NamedTuple):

@@ -26,6 +26,10 @@ from ..kernels._kernel import (
 )
 from .problem import Settings
 
+_MAX_EXACT_C = 1000
+# A script that sets gamma has usually had its C tuned for the hinge loss as well.
+_MAX_EXACT_C_WITH_GAMMA = 100
+
 
 def check_kernel_parameters(estimator: Any, solvers: Iterable[str]) -> None:
     """Check the parameters that every kernel estimator has, apart from the widths."""
@@ -53,18 +57,31 @@ def check_settings(
         pairwise,
         estimator.n_centers,
         estimator.random_state,
-        has_svc_kernel(estimator.kernel, estimator.gamma, estimator.a),
+        max_exact_C(estimator.kernel, estimator.gamma, estimator.a),
+        _kernel_name(estimator),
     )
 
 
-def has_svc_kernel(kernel: Any, gamma: float | str, a: float | str) -> bool:
-    """Say whether parameters ask for SVC's Gaussian, at a width of the user's."""
-    return kernel in ("wavelet", "rbf") and sets_gamma_alone(gamma, a)
+def max_exact_C(kernel: Any, gamma: float | str, a: float | str) -> float:
+    """Give the C above which a classifier needs the hinge loss to match SVC.
+
+    At a large C, least squares bends to put even the easy rows on their targets, and
+    overfits. Setting ``a`` asks for the paper's model, which is least squares at any C.
+    """
+    if kernel not in ("wavelet", "rbf"):
+        return _MAX_EXACT_C
+    if a != "auto":
+        return np.inf
+    return _MAX_EXACT_C_WITH_GAMMA if sets_gamma_alone(gamma, a) else _MAX_EXACT_C
 
 
 def has_named_kernel(estimator: Any) -> bool:
     """Say whether the kernel is computed here: neither precomputed nor a callable."""
     return not callable(estimator.kernel) and estimator.kernel != "precomputed"
+
+
+def _kernel_name(estimator: Any) -> str:
+    return estimator.kernel if has_named_kernel(estimator) else "precomputed"
 
 
 def can_stream(estimator: Any) -> bool:
@@ -77,7 +94,7 @@ def can_stream(estimator: Any) -> bool:
 def kernel_for(estimator: Any, X: Any, weights: FloatArray, **widths: Any) -> Kernel:
     """Make an estimator's kernel for training rows; ``widths`` replace its own."""
     return make_kernel(
-        estimator.kernel if has_named_kernel(estimator) else "precomputed",
+        _kernel_name(estimator),
         X,
         check_some_weight(weights),
         gamma=widths.get("gamma", estimator.gamma),

@@ -97,6 +97,8 @@ def test_format_1_estimators_keep_their_outputs_and_learn_on(
     for name, (model, before, after) in kept["cases"].items():
         assert_allclose(outputs(model, kept["X"]), before, atol=1e-5, err_msg=name)
         if after is not None:
+            if name == "linear":  # "auto" would refit it with the hinge loss.
+                model.set_params(solver="exact")
             model.partial_fit(kept["X"], kept["y"])
             found = outputs(model, kept["X"])
             if hasattr(model, "predict_proba"):

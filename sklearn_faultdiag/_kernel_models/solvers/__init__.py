@@ -10,8 +10,8 @@ import numpy as np
 
 from ...kernels._kernel import Kernel
 from ..model import KernelModel, make_model
-from ..problem import Samples, Settings
-from .active_set import fit_active_set
+from ..problem import Samples, Settings, has_unbounded_kernel
+from .active_set import SMALL_LIMITS, fit_active_set
 from .exact import fit_exact
 from .nystroem import fit_nystroem
 
@@ -21,11 +21,6 @@ PAIRWISE_ONLY = ("active_set",)
 
 # Where one model on all rows costs about as much as its low-rank approximation.
 MAX_EXACT_ROWS = 6000
-# Rows in all, and in the two largest classes. Past either the active set is faster.
-_EXACT_PAIRWISE_LIMITS = 1600, 600
-# Beyond it least squares bends to put even the easy rows on their targets, and a C that
-# suited SVC loses accuracy.
-_MAX_EXACT_SVC_C = 100
 
 
 def solve(kernel: Kernel, samples: Samples, settings: Settings) -> KernelModel:
@@ -41,12 +36,16 @@ def choose_solver(samples: Samples, settings: Settings) -> str:
     if not settings.pairwise:
         is_small = np.count_nonzero(samples.weights) <= MAX_EXACT_ROWS
         return "exact" if is_small else "nystroem"
-    if settings.has_svc_kernel and settings.C > _MAX_EXACT_SVC_C:
+    if settings.max_exact_C < settings.C or kernel_needs_hinge(samples, settings):
         return "active_set"
-    return "exact" if is_within(samples, *_EXACT_PAIRWISE_LIMITS) else "active_set"
+    return "exact" if samples.is_within(*SMALL_LIMITS) else "active_set"
 
 
-def is_within(samples: Samples, max_rows: int, max_pair: int) -> bool:
-    """Compare the rows of positive weight, in all and in any two classes, to limits."""
-    sizes = np.bincount(samples.labels[samples.weights > 0])
-    return sizes.sum() <= max_rows and np.sort(sizes)[-2:].sum() <= max_pair
+def kernel_needs_hinge(samples: Samples, settings: Settings) -> bool:
+    """Say whether the kernel is one with which least squares classifies badly.
+
+    Only a local kernel can level off at +1 and -1. With any other, a severe fault
+    scores far beyond its target, and least squares lessens that error by moving the
+    boundary past the mild faults.
+    """
+    return settings.kernel_name == "sigmoid" or has_unbounded_kernel(samples, settings)

@@ -18,14 +18,24 @@ from ..._core.threads import thread_map
 from ..._core.validation import FloatArray
 from ...kernels._kernel import Kernel
 from ..pairs import class_pairs, pair_members, put_pair
-from ..problem import Samples, Settings, Solution, make_generator, pairwise_solution
+from ..problem import (
+    Samples,
+    Settings,
+    Solution,
+    has_unbounded_kernel,
+    make_generator,
+    pairwise_solution,
+)
 from .exact import ridge_of
 from .margins import Pair, max_change, precision_for
 from .newton import fit_on_centers, spanning_centers
 from .nystroem import check_moment_memory
 from .shared_rows import fit_pairs_together
+from .small_pairs import fit_small_pairs
 from .smo import TOLERANCE, solve_working_set
 
+# Rows in all, and in the two largest classes, up to which exact solutions are quick.
+SMALL_LIMITS = 1600, 600
 # The kernel matrix of so many rows takes 1 GB in float32. With more than two classes
 # several pairs are solved at once, and each gets less.
 MAX_WORKING_ROWS = 16_000
@@ -70,8 +80,12 @@ def fit_active_set(kernel: Kernel, samples: Samples, settings: Settings) -> Solu
     pairs = class_pairs(n_classes)
     intercept, n_iter = np.full(len(pairs), np.nan), np.zeros(len(pairs), np.intp)
     can_share = np.count_nonzero(sizes) > 2 and len(rows) <= capacity // 2
-    if can_share and not _is_low_rank(kernel, X, n_centers):
-        ridge = ridge_of(C, weights[rows])
+    ridge = ridge_of(C, weights[rows])
+    if has_unbounded_kernel(samples, settings) and samples.is_within(*SMALL_LIMITS):
+        intercept, n_iter = fit_small_pairs(
+            kernel.gram(X, rows), starts, ridge, fit_intercept, coef
+        )
+    elif can_share and not _is_low_rank(kernel, X, n_centers):
         intercept, n_iter = fit_pairs_together(
             kernel, X, rows, starts, ridge, fit_intercept, coef
         )
