@@ -19,8 +19,8 @@ from .model import KernelModel
 from .problem import Samples, Settings
 from .solvers import PAIRWISE_ONLY, SOLVERS, solve
 from .streaming import (
+    MAX_HARD_STREAM_ROWS,
     MAX_KEPT_ROWS,
-    MAX_STREAM_ROWS,
     add_batch,
     keep_rows,
     start_low_rank,
@@ -37,8 +37,8 @@ def gives_probabilities(classifier: Any) -> bool:
 class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
     """Kernel extreme learning machine that takes the place of `sklearn.svm.SVC`.
 
-    It fits targets of +1 and -1 by regularised least squares. On larger data (see
-    ``solver``) a row that scores beyond its target counts as no error, as in SVC. With
+    It fits targets of +1 and -1 by regularised least squares. Where that would be slow
+    or less accurate (see ``solver``), it minimises the squared hinge loss instead. With
     ``multi_class="ovr"``, ``fit_intercept=False`` and ``solver="exact"`` it is Eq. 29
     of Li et al. (2021): f(x) = k(x)' (I / C + K)^-1 T.
 
@@ -70,10 +70,11 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
         loss of each pair of classes: its predictions are much the same, but its scores
         reach further beyond +1 and -1. "nystroem" minimises the squared error of
         one-hot targets on ``n_centers`` rows. "auto" is "exact" up to 1,600 rows with
-        at most 600 in any two classes, unless ``gamma`` is set alone and C exceeds 100;
-        otherwise it is "active_set". With ``multi_class="ovr"`` it is "exact" up to
-        6,000 rows and then "nystroem". Name a solver to keep one loss throughout, as in
-        a learning curve.
+        at most 600 in any two classes, and "active_set" beyond. It is "active_set" at
+        any size for the linear, poly and sigmoid kernels, and if ``a`` is not set and C
+        is over 1,000 (over 100 if ``gamma`` is set). With ``multi_class="ovr"`` it is
+        "exact" up to 6,000 rows and then "nystroem". Name a solver to keep one loss
+        throughout, as in a learning curve.
     n_centers : int, optional
         The most centres in a low-rank model: by default 2,000, or for each pair in
         "active_set" from 3,000 with two classes down to 500 with many.
@@ -245,11 +246,13 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
     ) -> Self:
         """Learn from one more batch, in memory that does not grow with the stream.
 
-        Each call fits the batch together with up to 16,000 earlier rows, so until then
-        the result is that of `fit` on them all. Later the hard rows are kept, with a
-        weighted sample of the rest. With ``n_centers``, one-hot targets or the "exact"
-        solver, a stream of over 2,048 rows keeps a low-rank model in their place, which
-        is cheaper to update but less accurate.
+        Each call fits the batch together with earlier rows. The first 16,000 are all
+        kept, so until then the result is that of `fit`. Later it keeps the hard rows
+        and a weighted sample of the rest: 16,000 in all, or up to 64,000 if the problem
+        is hard and the batches have several thousand rows.
+
+        With ``n_centers``, one-hot targets or the "exact" solver, a stream of over
+        2,048 rows keeps a low-rank model, which is cheaper to update but less accurate.
 
         Parameters
         ----------
@@ -307,7 +310,7 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
                 batch = self._kept_rows.followed_by(batch, self._model, settings)
             if stays_pairwise(settings):
                 batch = batch.without_zero_weights()
-                return self._fit(batch, settings, MAX_STREAM_ROWS)
+                return self._fit(batch, settings, MAX_HARD_STREAM_ROWS)
             if np.count_nonzero(batch.weights) <= MAX_KEPT_ROWS:
                 return self._fit(batch.without_zero_weights(), settings)
             kernel = kernel_for(self, batch.X, batch.weights)
@@ -378,8 +381,8 @@ class WaveletKELMClassifier(ClassifierMixin, KernelEstimator):
     def predict_proba(self, X: ArrayLike) -> FloatArray:
         """Give the probability of each class.
 
-        The highest is that of `predict`, unless classes are weighted: their weights
-        move `predict`, while probabilities keep to how common the classes are.
+        The most probable class is that of `predict`, unless ``class_weight`` is set.
+        It changes `predict`, while probabilities reflect how common the classes are.
 
         Parameters
         ----------

@@ -20,6 +20,10 @@ from .solvers import nystroem
 MAX_KEPT_ROWS = 2048
 # The active set refits so many in seconds at most, as it skips the easy ones.
 MAX_STREAM_ROWS = 16_000
+# A hard problem keeps up to so many: dropping rows inside the margin costs accuracy.
+MAX_HARD_STREAM_ROWS = 64_000
+# Every batch refits the kept rows, so only large batches can afford to keep more.
+_KEPT_PER_NEW_ROW = 16
 
 
 class KeptRows(NamedTuple):
@@ -40,7 +44,8 @@ class KeptRows(NamedTuple):
         X = _stack_rows(model.support_vectors, self.other_rows)
         old = Samples(X, self.y, self.weights, self.indices, batch.n_classes)
         if stays_pairwise(settings) and len(old.y) > MAX_STREAM_ROWS:
-            old = _thin(old, model, make_generator(settings.random_state))
+            rng = make_generator(settings.random_state)
+            old = _thin(old, model, len(batch.y), rng)
         return Samples(
             _stack_rows(old.X, batch.X),
             np.concatenate([old.y, batch.y]),
@@ -56,23 +61,37 @@ def stays_pairwise(settings: Settings) -> bool:
     return is_active_set and settings.n_centers is None
 
 
-def _thin(samples: Samples, model: KernelModel, rng: np.random.Generator) -> Samples:
-    """Draw `MAX_STREAM_ROWS` rows by their pull on the model, and reweight them.
+def _count_to_keep(n_rows: int, n_active: int, n_new: int) -> int:
+    """Say how many rows to keep before a batch of ``n_new``, given the active ones."""
+    # One small batch among large ones must not discard most of the rows.
+    affordable = max(_KEPT_PER_NEW_ROW * n_new, n_rows - 2 * n_new)
+    useful = min(3 * n_active // 2, MAX_HARD_STREAM_ROWS)
+    return max(MAX_STREAM_ROWS, min(useful, affordable))
+
+
+def _thin(
+    samples: Samples, model: KernelModel, n_new: int, rng: np.random.Generator
+) -> Samples:
+    """Draw rows by their pull on the model, and reweight them.
 
     This is priority sampling: a row's weight is divided by its chance of being drawn,
     so on average the loss of any model stays the same.
     """
     labels, weights, n = samples.labels, samples.weights, len(samples.y)
     scores = model.evaluate(samples.X, model.columns(), model.class_scores)
+    margins = scores[np.arange(n), labels]
+    size = _count_to_keep(n, int(np.count_nonzero(margins < 1)), n_new)
+    if n <= size:
+        return samples
     # Rows beyond the margin keep some chance, as a later class may come near them.
-    pull = weights * np.clip(1.1 - scores[np.arange(n), labels], 0.01, 2)
+    pull = weights * np.clip(1.1 - margins, 0.01, 2)
     pull /= np.sqrt(np.bincount(labels, pull))[labels]  # Spares the rare classes.
     # The seed is the same for every batch, but the draws must not be.
     rng = np.random.default_rng([rng.integers(2**32), samples.indices.max()])
     priority = pull / (1 - rng.random(n))
     order = np.argsort(-priority)
-    weights = weights * np.maximum(priority[order[MAX_STREAM_ROWS]] / pull, 1)
-    return samples._replace(weights=weights).take(np.sort(order[:MAX_STREAM_ROWS]))
+    weights = weights * np.maximum(priority[order[size]] / pull, 1)
+    return samples._replace(weights=weights).take(np.sort(order[:size]))
 
 
 def keep_rows(

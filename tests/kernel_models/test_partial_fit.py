@@ -121,6 +121,7 @@ def test_a_stream_past_the_exact_solver_is_as_good_as_fit(is_sorted):
 @pytest.mark.parametrize("is_sorted", [False, True])
 def test_a_thinned_stream_stays_accurate_in_constant_memory(is_sorted, monkeypatch):
     monkeypatch.setattr(streaming, "MAX_STREAM_ROWS", 3000)
+    monkeypatch.setattr(streaming, "MAX_HARD_STREAM_ROWS", 3000)
     rows = np.argsort(y[:9000], kind="stable") if is_sorted else np.arange(9000)
     model = stream(WaveletKELMClassifier(), rows, 1000)
     assert len(model._kept_rows.y) == 4000
@@ -137,3 +138,13 @@ def test_thinning_spares_a_rare_class(monkeypatch):
     for rows in np.split(np.arange(8000), 8):
         model.partial_fit(X[rows], y[rows])
     assert (model.predict(X[5:50] / 10 + 4) == 3).all()
+
+
+def test_a_hard_stream_keeps_its_active_rows(monkeypatch):
+    monkeypatch.setattr(streaming, "MAX_STREAM_ROWS", 300)
+    X, y = make_data(3500, 3, n_features=20, n_informative=15, class_sep=0.7)
+    model = WaveletKELMClassifier()
+    for rows in np.split(np.arange(2500), 5):
+        model.partial_fit(X[rows], y[rows], classes=range(3))
+    at_once = WaveletKELMClassifier().fit(X[:2500], y[:2500])
+    assert model.score(X[2500:], y[2500:]) > at_once.score(X[2500:], y[2500:]) - 0.01
