@@ -1,5 +1,7 @@
 """Cross-validated scores of a grid of classifiers, by the cheapest route to them."""
 
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from .._core.memory import check_memory
-from .._core.threads import thread_map
+from .._core.threads import blocks, thread_map
 from .._core.validation import FloatArray, Indices
 from ..kernels._kernel import KERNELS_WITH_GAMMA
 from .classifier import WaveletKELMClassifier, gives_probabilities
@@ -124,36 +126,49 @@ def score_grid(
         and not needs_refits
     )
 
-    def for_each_split(function: Any, width: Widths) -> list[Any]:
-        return thread_map(
-            lambda k: function(search, width, Cs, splits.train(k), splits.tests[k]),
-            range(n_splits),
-            # Large fits have threads of their own, and would multiply the memory.
-            operations=100.0 * n_splits * len(labels) ** 2 * (len(labels) <= 3000),
+    def score(by_split: list[FloatArray]) -> FloatArray:
+        return apply_scorer(
+            scorer, by_split, splits.tests, classes, labels, weights, pool=cv is None
         )
 
-    results = []
-    for width in widths:
-        if calibrates:
-            results.append(np.transpose(for_each_split(_calibrated_scores, width)))
-            continue
-        if decomposes:
-            held = _decomposed_scores(search, width, np.array(Cs), splits.folds)
-            by_split = [held[:, test] for test in splits.tests]
-        else:
-            by_split = for_each_split(_refit_scores, width)
-        results.append(
-            apply_scorer(
-                scorer,
-                by_split,
-                splits.tests,
-                classes,
-                labels,
-                weights,
-                pool=cv is None,
-            )
+    if decomposes:
+        held = (
+            _decomposed_scores(search, width, np.array(Cs), splits.folds)
+            for width in widths
         )
+        results = [score([of_all[:, test] for test in splits.tests]) for of_all in held]
+    elif calibrates:
+        found = _map_splits(_calibrated_scores, search, widths, Cs, splits)
+        results = [np.transpose(by_split) for by_split in found]
+    else:
+        found = _map_splits(_refit_scores, search, widths, Cs, splits)
+        results = [score(by_split) for by_split in found]
     return np.stack(results, axis=1).reshape(len(Cs) * len(widths), -1), splits
+
+
+def _map_splits(
+    function: Callable[..., Any],
+    search: Search,
+    widths: list[Widths],
+    Cs: list[float],
+    splits: Splits,
+) -> Iterator[list[Any]]:
+    """Yield, for each width, the function's result on every split."""
+    n_rows, n_splits = len(search.labels), len(splits.tests)
+    # Large fits have threads of their own, and would multiply the memory.
+    is_small = n_rows <= 3000
+
+    def run(job: tuple[Widths, int]) -> Any:
+        width, split = job
+        return function(search, width, Cs, splits.train(split), splits.tests[split])
+
+    # Several widths at a time, as five splits alone would leave a second thread idle.
+    for part in blocks(len(widths), 8 if is_small else 1):
+        jobs = list(itertools.product(widths[part], range(n_splits)))
+        found = thread_map(
+            run, jobs, operations=100.0 * n_splits * n_rows**2 * is_small
+        )
+        yield from (found[of_width] for of_width in blocks(len(jobs), n_splits))
 
 
 def _decomposed_scores(

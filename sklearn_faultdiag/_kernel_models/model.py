@@ -86,7 +86,9 @@ class KernelModel(NamedTuple):
             return self.class_scores(outputs).argmax(axis=1)
 
         is_pairwise = solution.class_starts is not None
-        can_gain = is_pairwise and kernel.is_stationary and X.shape[0] >= 256
+        # Packing the rows again, and at first compiling, pays only on a large job.
+        is_large = X.shape[0] >= 256 and X.shape[0] * len(solution.support) > 10**5
+        can_gain = is_pairwise and kernel.is_stationary and is_large
         if not (can_gain and solution.precision == "float64"):
             return self.evaluate(X, columns, winners)
         rough = kernel.columns(self.support_vectors, slice(None), np.float32)

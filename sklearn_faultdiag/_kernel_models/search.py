@@ -58,9 +58,10 @@ class WaveletKELMClassifierCV(ClassifierMixin, BaseEstimator):
     multi_class : {"ovo", "ovr"}, default="ovo"
         A model for each pair of classes, or one-hot targets.
     solver : {"auto", "exact", "active_set", "nystroem"}, default="auto"
-        The solver. If ``cv`` is None, "auto" means "exact" at every C on up to 2,048
-        rows with at most 600 in any two classes (or 6,000 with 256), for
-        ``best_estimator_`` too. "exact" keeps leave-one-out at any size that fits.
+        The solver. If ``cv`` is None and the kernel is a wavelet or Gaussian, "auto"
+        means "exact" at every C on up to 2,048 rows with at most 600 in any two classes
+        (or 6,000 with 256), for ``best_estimator_`` too. "exact" keeps leave-one-out at
+        any size that fits in memory.
     n_centers : int, optional
         The most centres in a low-rank model.
     class_weight : dict or "balanced", optional
