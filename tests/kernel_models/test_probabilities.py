@@ -7,6 +7,7 @@ from scipy.special import softmax
 from sklearn.metrics import log_loss
 
 from sklearn_faultdiag import WaveletKELMClassifier, WaveletKELMClassifierCV
+from sklearn_faultdiag._kernel_models import calibration
 from sklearn_faultdiag._kernel_models.calibration import _calibration_folds, fit_softmax
 from sklearn_faultdiag._kernel_models.problem import Samples
 
@@ -113,3 +114,15 @@ def test_the_offsets_that_drew_the_labels_are_found():
     labels = rng.multinomial(1, softmax(2 * scores + offsets, axis=1)).argmax(axis=1)
     _, found = fit_softmax(scores, labels, np.ones(20_000))
     assert found - found[0] == pytest.approx(offsets, abs=0.1)
+
+
+def test_a_large_table_sorted_by_class_is_calibrated_on_every_class(monkeypatch):
+    monkeypatch.setattr(calibration, "_MAX_HELD_OUT", 200)
+    X, y = rare_faults(4000, 0)
+    order = np.argsort(-y, kind="stable")
+    model = WaveletKELMClassifier(probability=True).fit(X[order], y[order])
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.25)
+    # What is kept for later batches has the same base rate.
+    _, _, _, labels, weights = model._calibration
+    assert len(labels) == 200
+    assert np.average(labels, weights=weights) == pytest.approx(y.mean(), rel=0.1)
