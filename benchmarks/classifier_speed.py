@@ -2,7 +2,12 @@
 
     python -m benchmarks.classifier_speed [table]
 
-Both peers run on one thread; ours on one, and then on two.
+Both peers run on one thread; ours on one, and then on two. On one thread the target is
+twice the speed of the faster peer from 2,000 rows, and the same speed below that.
+
+As many rows are predicted as were fitted, or 5,000 beyond 6,000; splice has 1,190 left.
+"Vibration" is the 45 features of overlapping CWRU windows, split at random, so it
+measures time and not diagnosis. "Text" is tf-idf of simulated documents of 100 words.
 """
 
 import functools
@@ -57,62 +62,94 @@ def split(name, n_rows):
     return X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
 
 
-# The data, C, and numbers of rows.
-CASES = (
-    ("10 classes", 10, (100, 360, 2000, 6000, 15_000)),
-    ("Vibration", 10, (100, 360, 1000, 1500, 2000, 6000, 12_000)),
-    ("2 classes", 10, (360, 2000, 6000)),
-    ("2 noisy classes", 10, (2000, 6000)),
-    ("50 classes", 10, (5000,)),
-    ("2 distant blobs", 10, (500, 1000, 2000, 6000)),
-    ("5 distant blobs", 10, (1400, 3000)),
-    ("Text, 2 classes", 1, (2000,)),
-    ("Text, 4 classes", 1, (2000,)),
-    ("Moons, noise 0.1", 1e5, (2000,)),
-    ("Moons, noise 0.12", 1e5, (2000, 6000)),
-    ("Moons, noise 0.15", 1e5, (2000,)),
-    ("KEEL, letter", 1, (3000,)),
-    ("KEEL, penbased", 1, (2000,)),
-    ("KEEL, splice", 1, (2000,)),
+# The data, the classifiers' parameters, and numbers of rows.
+MAIN_CASES = (
+    ("10 classes", {"C": 10}, (360, 2000, 15_000)),
+    ("Vibration", {"C": 10}, (360, 1500, 6000)),
+    ("2 noisy classes", {"C": 10}, (6000,)),
+    ("5 distant blobs", {"C": 10}, (1400,)),
+    ("Text, 2 classes", {}, (2000,)),
+    ("KEEL, splice", {}, (2000,)),
+)
+FURTHER_CASES = (
+    ("10 classes", {"C": 10}, (100,)),
+    ("10 classes", {"kernel": "linear"}, (360,)),
+    ("Vibration", {"C": 10}, (2000, 12_000)),
+    ("2 classes", {"C": 10}, (360, 2000)),
+    ("50 classes", {"C": 10}, (5000,)),
+    ("2 distant blobs", {"C": 10}, (500, 2000)),
+    ("Moons, noise 0.1", {"C": 1e5}, (2000,)),
+    ("Moons, noise 0.15", {"C": 1e5}, (2000,)),
+    ("KEEL, letter", {}, (3000,)),
 )
 
 
 def warm_up():
-    for name, n_rows in ("10 classes", 100), ("10 classes", 2100), ("2 classes", 700):
+    for name, n_rows in ("10 classes", 360), ("10 classes", 2100), ("2 classes", 700):
         X, y, X_test, _ = split(name, n_rows)
         for Model in WaveletKELMClassifier, intelex:
             Model().fit(X, y).predict(X_test)
+    WaveletKELMClassifier(kernel="linear").fit(X[:99], y[:99])
     X, y = text(700, 2)
     WaveletKELMClassifier().fit(X, y).predict(X)
 
 
-def speed_row(name, C, n_rows):
-    data, times, scores = split(name, n_rows), {}, {}
-    with threadpool_limits(1):
-        for key, Model in MODELS.items():
-            times[key], predicted = classifiers.fit_and_predict(Model(C=C), *data)
-            scores[key] = np.mean(predicted == data[3])
-    with threadpool_limits(2):
-        two_threads, _ = classifiers.fit_and_predict(WaveletKELMClassifier(C=C), *data)
-    fastest = min(times["SVC"], times["intelex"])
+def time_call(key, settings, data, n_threads):
+    """Give the best time of repeated calls, and the accuracy."""
+    with threadpool_limits(n_threads):
+        seconds, predicted = classifiers.fit_and_predict(MODELS[key](**settings), *data)
+    return seconds, np.mean(predicted == data[3])
+
+
+def time_first_call(key, settings, data, n_threads):
+    """Give the time of one call after the imports, and the accuracy."""
+    model = MODELS[key](**settings)
+    with threadpool_limits(n_threads):
+        start = time.perf_counter()
+        predicted = model.fit(*data[:2]).predict(data[2])
+        return time.perf_counter() - start, np.mean(predicted == data[3])
+
+
+def speed_row(name, settings, n_rows, measure=time_call, remark=""):
+    data = split(name, n_rows)
+    (ours, our_score), (two_threads, _), (svc, svc_score), (other, _) = (
+        measure(key, settings, data, n_threads)
+        for key, n_threads in (("Ours", 1), ("Ours", 2), ("SVC", 1), ("intelex", 1))
+    )
+    parameters = "".join(f", {key}={value}" for key, value in settings.items())
     return {
-        "Data": name,
+        "Data": name + parameters + remark,
         "Rows": f"{n_rows:,}",
-        "C": f"{C:g}",
-        **{key: harness.format_time(seconds) for key, seconds in times.items()},
-        "Times the faster peer": f"{fastest / times['Ours']:.2f}",
-        "Times SVC": f"{times['SVC'] / times['Ours']:.1f}",
-        "Times SVC, our two threads": f"{times['SVC'] / two_threads:.1f}",
-        "Accuracy (%), ours and SVC": f"{100 * scores['Ours']:.1f}, "
-        f"{100 * scores['SVC']:.1f}",
+        "SVC's time": harness.format_time(svc),
+        "Times as fast as SVC, one thread": f"{svc / ours:.2f}",
+        "With our two threads": f"{svc / two_threads:.2f}",
+        "Times as fast as intelex, one thread": f"{other / ours:.2f}",
+        "Accuracy (%), ours and SVC": f"{100 * our_score:.1f}, {100 * svc_score:.1f}",
     }
 
 
-def classifier_speed():
+def speed_rows(cases):
     warm_up()
-    for name, C, sizes in CASES:
+    for name, settings, sizes in cases:
         for n_rows in sizes:
-            yield speed_row(name, C, n_rows)
+            yield speed_row(name, settings, n_rows)
+
+
+def classifier_speed():
+    """The cases that show where the classifier wins and where it loses.
+
+    The last two rows are the first call of a process, which loads the compiled code.
+    Compiling it is paid once for an installation, and is not counted.
+    """
+    yield from speed_rows(MAIN_CASES)
+    measure = functools.partial(harness.in_fresh_process, time_first_call)
+    for name, n_rows in ("Vibration", 2000), ("KEEL, magic", 15_000):
+        yield speed_row(name, {}, n_rows, measure, ", first fit of a process")
+
+
+def classifier_speed_further():
+    """Further cases, each of which takes its own route through the solvers."""
+    yield from speed_rows(FURTHER_CASES)
 
 
 def classifier_one_row():
@@ -127,29 +164,5 @@ def classifier_one_row():
             yield harness.compare(work, ours, "SVC", theirs, target=1, budget=0.05)
 
 
-def time_first_fit(key, data):
-    """Time one fit and prediction, after the imports."""
-    model = MODELS[key]()
-    with threadpool_limits(1):
-        start = time.perf_counter()
-        model.fit(*data[:2]).predict(data[2])
-        return time.perf_counter() - start
-
-
-def classifier_first_fit():
-    warm_up()  # Compiling is paid once for an installation; loading, by each process.
-    cases = ("KEEL, magic", 15_000), ("10 classes", 6000), ("Vibration", 2000)
-    for name, n_rows in cases:
-        data = split(name, n_rows)
-        times = {k: harness.in_fresh_process(time_first_fit, k, data) for k in MODELS}
-        ratio = min(times["SVC"], times["intelex"]) / times["Ours"]
-        yield {
-            "Data": name,
-            "Rows": f"{n_rows:,}",
-            **{key: harness.format_time(seconds) for key, seconds in times.items()},
-            "Times the faster peer": f"{ratio:.2f}",
-        }
-
-
 if __name__ == "__main__":
-    harness.publish(classifier_speed, classifier_one_row, classifier_first_fit)
+    harness.publish(classifier_speed, classifier_speed_further, classifier_one_row)

@@ -14,11 +14,7 @@ from sklearn import datasets
 from sklearn.decomposition import KernelPCA
 from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.linear_model import RidgeClassifier, SGDClassifier
-from sklearn.model_selection import (
-    GridSearchCV,
-    RepeatedStratifiedKFold,
-    cross_val_score,
-)
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
@@ -34,7 +30,7 @@ from sklearn_faultdiag import (
 from sklearn_faultdiag.datasets import fetch_cwru
 from sklearn_faultdiag.kernels import wavelet_kernel
 
-from . import harness, protocols
+from . import harness
 
 
 @functools.cache
@@ -76,7 +72,7 @@ def split(name, n_rows):
 
 
 def warm_up():
-    for n_rows in 100, 2100:
+    for n_rows in 360, 2100:
         X, y, _, _ = split("10 classes", n_rows)
         WaveletKELMClassifier().fit(X, y).predict(X)
 
@@ -96,48 +92,8 @@ def accuracies(y_test, *predictions):
     )
 
 
-def classifier_accuracy():
-    def row(name, score):
-        models = (
-            WaveletKELMClassifier,
-            functools.partial(WaveletKELMClassifier, multi_class="ovr"),
-            SVC,
-        )
-        scores = [
-            score(lambda Model=Model: make_pipeline(StandardScaler(), Model()))
-            for Model in models
-        ]
-        columns = "Ours (%)", "Ours, one-hot (%)", "SVC (%)"
-        return {"Data": name} | {
-            c: f"{s:.1f}" for c, s in zip(columns, scores, strict=True)
-        }
-
-    for name in "iris", "wine", "breast_cancer", "digits":
-        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-        # One row of iris is two thirds of a point, so small sets need many repeats.
-        folds = RepeatedStratifiedKFold(n_repeats=9000 // len(y), random_state=0)
-        yield row(
-            name.replace("_", " "),
-            lambda make, X=X, y=y, folds=folds: (
-                100 * cross_val_score(make(), X, y, cv=folds).mean()
-            ),
-        )
-    X, y, X_test, y_test = split("10 classes", 2000)
-    yield row(
-        "10 synthetic classes",
-        lambda make: 100 * make().fit(X, y).score(X_test, y_test),
-    )
-    for name in "paper", "load", "speed-uestc", "speed-hit":
-        features = MultiDomainFeatures().fit_transform(protocols.load(name).X)
-        yield row(
-            f"45 features, {name}",
-            lambda make, n=name, f=features: (
-                protocols.score(make, n, features=f).accuracy
-            ),
-        )
-
-
 def classifier_search():
+    """Ten values of C by five of gamma, and then a prediction."""
     warm_up()
     for name, n_rows in ("10 classes", 360), ("10 classes", 2000), ("Vibration", 2000):
         data = split(name, n_rows)
@@ -147,7 +103,7 @@ def classifier_search():
             search = WaveletKELMClassifierCV(grid["C"], grid["gamma"], cv=cv)
             ours, predicted = fit_and_predict(search, *data)
             note = accuracies(data[3], predicted, expected)
-            if cv:
+            if cv and n_rows < 1000:
                 refits = GridSearchCV(WaveletKELMClassifier(), grid).fit(*data[:2])
                 gap = (
                     search.cv_results_["mean_test_score"]
@@ -203,8 +159,9 @@ def measure_large_fit(name, n_rows):
 
 
 def classifier_scale():
+    """Time and memory on ten classes and 45 features, each in a process of its own."""
     for index, name in enumerate(LARGE_FITS):
-        for n_rows in (100_000, 300_000, 1_000_000) if index == 0 else (100_000,):
+        for n_rows in (100_000, 300_000) if index == 0 else (100_000,):
             yield harness.in_fresh_process(measure_large_fit, name, n_rows)
 
 
@@ -311,7 +268,6 @@ def stream_row(X, y, X_test, y_test):
 
 if __name__ == "__main__":
     harness.publish(
-        classifier_accuracy,
         classifier_search,
         classifier_scale,
         kernel_model_speed,

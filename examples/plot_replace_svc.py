@@ -2,8 +2,8 @@
 Replace SVC
 ===========
 
-The same code runs with either class. Two features of a simulated problem show the
-boundaries; a larger simulated problem shows the time.
+The same code runs with either class. The first figure compares their decision
+boundaries on simulated data, and the second compares their speed.
 """
 
 import time
@@ -19,8 +19,9 @@ from sklearn_faultdiag import WaveletKELMClassifier
 MODELS = SVC, WaveletKELMClassifier
 
 # %%
-# Similar boundaries where there are rows
-# ---------------------------------------
+# Decision boundaries
+# -------------------
+# The points are test rows, and the shading is the predicted class.
 
 X, blob = make_blobs(600, centers=6, cluster_std=1.5, random_state=6)
 X_train, X_test, y_train, y_test = train_test_split(X, blob % 3, random_state=0)
@@ -34,12 +35,13 @@ for Model, ax in zip(MODELS, axes, strict=True):
     colours = display.surface_.cmap
     ax.scatter(*X_test.T, c=y_test, cmap=colours, edgecolors="black", s=20)
     accuracy = model.score(X_test, y_test)
-    ax.set(title=f"{Model.__name__}: {accuracy:.0%}", xlabel="Simulated feature 1")
+    ax.set_title(f"{Model.__name__}: {accuracy:.0%} correct")
+    ax.set_xlabel("Simulated feature 1")
 axes[0].set_ylabel("Simulated feature 2")
 
 # %%
-# In less time
-# ------------
+# Time to fit and predict
+# -----------------------
 # The faster of two runs is shown, since the first may include compilation.
 
 _, ax = plt.subplots(layout="constrained")
