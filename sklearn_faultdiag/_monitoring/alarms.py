@@ -15,6 +15,8 @@ from .._core.validation import FloatArray
 from .rises import ENVELOPE, LEVEL, OCTAVES, TOTAL_LEVEL, Rises
 
 ALERT_INDEX, DANGER_INDEX = 1.0, 2.0
+# The highest score of a changed spectrum, which shows no severity and so no danger.
+_UNSURE = 1.25
 
 
 class Rules(NamedTuple):
@@ -28,6 +30,12 @@ class Rules(NamedTuple):
         For the level over its recent median. ISO 2372's classes are 8 dB wide.
     envelope, octave : pair of float
         A tenfold amplitude in a line or a band is the customary sign of real damage.
+    spectrum : float
+        For an alert at a sudden change in the shape of the spectrum, louder or not.
+        If twice the top of the baseline's range is more, that is the limit.
+    n_settling : int
+        The snapshots, baseline included, before such a change counts: while a new
+        bearing runs in, its spectrum changes in steps.
     n_lasting : int
         The snapshots in a row that must show a rise.
     n_knocked : int
@@ -42,6 +50,8 @@ class Rules(NamedTuple):
     step: tuple[float, float] = (4.0, 8.0)
     envelope: tuple[float, float] = (3.0, 20.0)
     octave: tuple[float, float] = (10.0, 20.0)
+    spectrum: float = 1.5
+    n_settling: int = 100
     n_lasting: int = 3
     n_knocked: int = 10
     n_recent: int = 60
@@ -58,7 +68,7 @@ class Change(NamedTuple):
         Its position among the channels.
     indicators : dict of str to float
         The rise in decibels of each indicator that is past or near its limit, worst
-        first: "level", "step", "impacts", "envelope" or "octave".
+        first: "level", "step", "impacts", "envelope", "octave" or "spectrum".
         :doc:`/methods/monitoring` defines them.
     bands : list of (float, float)
         The frequency ranges that have risen most: in hertz if the sampling rate is
@@ -88,6 +98,7 @@ class ChannelMemory:
     levels: list[float] = field(default_factory=list)
     index: float = 0.0
     n_faulty: int = 0
+    spectrum_changes: list[float] = field(default_factory=list)
 
 
 @dataclass
@@ -98,13 +109,14 @@ class Memory:
     alarm: str = "normal"
     n_calm: int = 0
     changes: list[Change] = field(default_factory=list)
+    n_seen: int = 0
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Memory":
         """Undo `dataclasses.asdict`, and a passage through JSON."""
         channels = [ChannelMemory(**channel) for channel in plain["channels"]]
         changes = [Change(*change) for change in plain["changes"]]
-        return cls(channels, plain["alarm"], plain["n_calm"], changes)
+        return cls(**plain | {"channels": channels, "changes": changes})
 
 
 def to_index(decibels: Any, limits: tuple[float, float]) -> Any:
@@ -129,6 +141,7 @@ def judge(
     # Running in moves power between bands, so in a quieter machine they count half.
     scores["octave"][rises.is_running_in] /= 2
     with_knocks = np.max(list(scores.values()), axis=0)
+    spectrum_limits = np.maximum(rules.spectrum, 2 * rises.ranges.spectrum_changes)
     without = np.where(rises.is_knocked, scores["level"], with_knocks)
 
     for row, is_stopped in enumerate(rises.is_stopped):
@@ -136,7 +149,9 @@ def judge(
         if is_stopped:
             yield Status("stopped", 0.0, [], faults)
             continue
-        steps = {}
+        memory.n_seen += 1
+        # The indicators that depend on earlier snapshots, as (decibels, score).
+        sudden: list[dict[str, tuple[float, float]]] = [{} for _ in memory.channels]
         for k, channel in enumerate(memory.channels):
             channel.n_faulty = channel.n_faulty + 1 if k in faults else 0
             score, level = float(without[row, k]), float(decibels[row, k, LEVEL])
@@ -145,8 +160,13 @@ def judge(
                 continue
             # After running in, a bearing can fail at the level that it began with.
             if rises.is_novel[row] and len(channel.levels) >= rules.n_knocked:
-                steps[k] = level - statistics.median(channel.levels)
-                score = max(score, float(to_index(steps[k], rules.step)))
+                step = level - statistics.median(channel.levels)
+                sudden[k]["step"] = step, float(to_index(step, rules.step))
+            change = float(rises.spectrum_changes[row, k])
+            ratio = change / float(spectrum_limits[k])
+            if _is_sudden_change(ratio, channel, memory, rules):
+                sudden[k]["spectrum"] = change, min(ratio, _UNSURE)
+            score = max([score, *(pair[1] for pair in sudden[k].values())])
             _add_scores(channel, score, max(score, float(with_knocks[row, k])), rules)
             if memory.alarm != "danger":  # Or a failure would become the recent level.
                 channel.levels = [*channel.levels, level][-rules.n_recent :]
@@ -156,11 +176,9 @@ def judge(
         changes = []
         for k in _channels_in_alarm(memory):
             found = {n: (by_name[n][0][row, k], scores[n][row, k]) for n in by_name}
-            if k in steps:
-                found["step"] = steps[k], to_index(steps[k], rules.step)
-            if moved := _moved_indicators(found, rules):
+            if moved := _moved_indicators(found | sudden[k], rules):
                 # Narrow octaves scatter most, and must not be named for that.
-                clear = (decibels[row, k] - 2 * rises.spreads[k])[OCTAVES]
+                clear = (decibels[row, k] - 2 * rises.ranges.spreads[k])[OCTAVES]
                 bands = _risen_bands(clear, octave_edges)
                 changes.append(Change(k, moved, bands))
         if changes or memory.alarm == "normal":
@@ -170,6 +188,25 @@ def judge(
             "sensor fault" if is_blind and memory.alarm == "normal" else memory.alarm
         )
         yield Status(state, index, memory.changes, faults)
+
+
+def _is_sudden_change(
+    ratio: float, channel: ChannelMemory, memory: Memory, rules: Rules
+) -> bool:
+    """Say whether a settled machine has left the baseline's spectrum all at once.
+
+    Running in and the seasons move the spectrum gradually, so the machine must have
+    been close to the baseline just before. The other snapshots are remembered for that.
+    """
+    before = channel.spectrum_changes
+    if (
+        ratio >= rules.calm_index
+        and memory.n_seen > rules.n_settling
+        and statistics.median(before or [0]) < 0.5
+    ):
+        return True
+    channel.spectrum_changes = [*before, ratio][-rules.n_knocked :]
+    return False
 
 
 def _add_scores(
@@ -204,7 +241,7 @@ def _channels_in_alarm(memory: Memory) -> list[int]:
 
 
 def _moved_indicators(found: dict[str, Any], rules: Rules) -> dict[str, float]:
-    """Choose among (decibels, score) by name, less those that repeat the level."""
+    """Choose among (decibels, score) by name, less those that repeat another."""
     moved = {name: pair for name, pair in found.items() if pair[1] >= rules.calm_index}
     for name in "impacts", "step":
         if (
@@ -213,6 +250,8 @@ def _moved_indicators(found: dict[str, Any], rules: Rules) -> dict[str, float]:
             and moved[name][1] < 1.5 * moved["level"][1]
         ):
             del moved[name]
+    if any(pair[1] >= ALERT_INDEX for n, pair in moved.items() if n != "spectrum"):
+        moved.pop("spectrum", None)
     ranked = sorted(moved, key=lambda name: -moved[name][1])
     return {name: round(float(moved[name][0]), 1) for name in ranked}
 

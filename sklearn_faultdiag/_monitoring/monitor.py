@@ -209,7 +209,8 @@ def fit_readings(monitor: Any, readings: Readings, shape: tuple[int, ...]) -> An
 
 def fresh_memory(monitor: HealthMonitor) -> Memory:
     """Give the memory of a fitted monitor that has tracked nothing yet."""
-    return Memory([ChannelMemory() for _ in monitor.ranges_.spreads])
+    channels = [ChannelMemory() for _ in monitor.ranges_.spreads]
+    return Memory(channels, n_seen=monitor.n_baseline_)
 
 
 def track_readings(

@@ -1,8 +1,10 @@
 """How far each indicator of a snapshot has risen above its range in the baseline.
 
-A fall counts for nothing, since a new bearing grows quieter as it runs in.
+A fall counts for nothing, since a new bearing grows quieter as it runs in. A change in
+the shape of the spectrum is measured apart, since it counts only if it is sudden.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from .departure import window_novelty
 from .indicators import DECIBELS, Layout
 from .limits import fit_baselines
 from .novelty import NoveltyDetector
-from .operating_points import place
+from .operating_points import Placement, interpolate, place
 from .snapshots import (
     CLIPPING,
     DROPOUT,
@@ -43,6 +45,9 @@ _RUNNING_IN = 0.5
 _MIN_BINS = 8
 # Next to none, or a fault could pass for a speed beyond the highest in the baseline.
 _OVERSHOOT = 1e-9
+# The variance, in decibels squared, that chance gives to the mean logarithm of n bins of
+# a Hann periodogram is this over n.
+_CHANCE_VARIANCE = 51.0
 _GRADE_SIZE, _MAX_GRADES = 10, 16
 # Grading must lower the limit on the level by this many decibels, on average.
 _WORTH_GRADING = 1.5
@@ -58,11 +63,14 @@ class Ranges(NamedTuple):
         From the median to the top of the range.
     max_unevenness : ndarray of shape (n_channels,)
         Above this, a snapshot holds a knock.
+    spectrum_changes : ndarray of shape (n_channels,)
+        The top of the range of `Rises.spectrum_changes`.
     """
 
     medians: FloatArray
     spreads: FloatArray
     max_unevenness: FloatArray
+    spectrum_changes: FloatArray
 
 
 class Rises(NamedTuple):
@@ -72,8 +80,9 @@ class Rises(NamedTuple):
     ----------
     decibels : ndarray of shape (n_snapshots, n_channels, n_indicators)
         Above the top of the range; minus infinity where an indicator says nothing.
-    spreads : ndarray of shape (n_channels, n_indicators)
-        As in `Ranges`.
+    ranges : Ranges
+    spectrum_changes : ndarray of shape (n_snapshots, n_channels)
+        The RMS difference from the noise floor that is expected, beyond chance.
     is_knocked, is_running_in : ndarray of bool, of shape (n_snapshots, n_channels)
     faults : ndarray of str, of shape (n_snapshots, n_channels)
         What is wrong with the sensor's signal; empty if nothing is.
@@ -81,7 +90,8 @@ class Rises(NamedTuple):
     """
 
     decibels: FloatArray
-    spreads: FloatArray
+    ranges: Ranges
+    spectrum_changes: FloatArray
     is_knocked: NDArray[np.bool_]
     is_running_in: NDArray[np.bool_]
     faults: NDArray[np.str_]
@@ -95,8 +105,17 @@ def usable_in_baseline(readings: Readings) -> NDArray[np.bool_]:
     if usable.any():
         levels = readings[..., STEADY_LEVEL]
         loud = np.quantile(levels[usable], _TOP_OF_RANGE, axis=0)
-        usable &= (levels > loud - _STOPPED_IN_BASELINE).all(axis=1)
+        drops = loud - levels
+        # A quiet duty lowers some channels far more than others, but never one alone.
+        is_faint = (np.diff(np.sort(drops))[:, -1:] > _STOPPED).any(axis=1)
+        usable &= ~_is_stopped(drops, _STOPPED_IN_BASELINE) & ~is_faint
     return usable
+
+
+def _is_stopped(drops: NDArray[Any], limit: float) -> NDArray[np.bool_]:
+    """Judge drops in level (n_snapshots, n_channels); NaN is a sensor that is out."""
+    # Machines nearby keep some sensors from falling as far as the others.
+    return (drops > limit).any(axis=1) & ~(drops <= limit / 2).any(axis=1)
 
 
 def fit_ranges(readings: Readings, layout: Layout) -> tuple[Baseline, Ranges]:
@@ -135,7 +154,10 @@ def fit_ranges(readings: Readings, layout: Layout) -> tuple[Baseline, Ranges]:
         if _slack(held_out) < _slack(found) - _WORTH_GRADING:
             (baseline, medians), found = fit(by_level, n_grades), held_out
     spreads = np.quantile(found, _TOP_OF_RANGE, axis=0)
-    return baseline, Ranges(medians, spreads, max_unevenness)
+    is_sound = np.ones(values.shape[:2], bool)
+    changes = _spectrum_changes(signatures, is_sound, baseline, layout)
+    usual_change = np.quantile(changes, _TOP_OF_RANGE, axis=0)
+    return baseline, Ranges(medians, spreads, max_unevenness, usual_change)
 
 
 def _find_points(
@@ -172,8 +194,7 @@ def measure_rises(
     drops = ranges.medians[..., LEVEL].min(axis=0) - levels
     is_live = codes <= DROPOUT
     is_faint = is_live & (drops > _STOPPED)
-    # Machines nearby keep some sensors from falling as far as the others.
-    is_stopped = is_faint.any(axis=1) & (~is_live | (drops > _STOPPED / 2)).all(axis=1)
+    is_stopped = _is_stopped(np.where(is_live, drops, np.nan), _STOPPED)
     faults = np.where(is_faint & (codes == SOUND), "faint", np.array(FAULTS)[codes])
     faults[is_stopped[:, None] & is_live] = ""
 
@@ -187,7 +208,8 @@ def measure_rises(
     decibels[~is_sound & ~is_clipped] = -np.inf
     return Rises(
         decibels=decibels,
-        spreads=ranges.spreads,
+        ranges=ranges,
+        spectrum_changes=_spectrum_changes(signatures, is_sound, baseline, layout),
         is_knocked=readings[..., UNEVENNESS] > ranges.max_unevenness,
         is_running_in=changes[..., LEVEL] < -_RUNNING_IN,
         faults=faults,
@@ -220,16 +242,42 @@ def _expected(
     medians: FloatArray,
     layout: Layout,
 ) -> FloatArray:
-    """Interpolate the medians between operating points, by the sensors that work."""
+    """Interpolate the medians between operating points."""
     expected = np.empty((len(signatures), *medians.shape[1:]))
+    for rows, found in _placements(signatures, is_sound, baseline, _OVERSHOOT, layout):
+        expected[rows] = interpolate(medians, found).signature
+    return expected
+
+
+def _spectrum_changes(
+    signatures: NDArray[Any],
+    is_sound: NDArray[np.bool_],
+    baseline: Baseline,
+    layout: Layout,
+) -> FloatArray:
+    """Give each channel's RMS difference from the noise floor at its speed or load."""
+    gaps, known = signatures[..., layout.floor].copy(), baseline.signatures
+    overshoot = baseline.max_overshoot
+    for rows, found in _placements(signatures, is_sound, baseline, overshoot, layout):
+        gaps[rows] -= interpolate(known[..., layout.floor], found).signature
+    chance = _CHANCE_VARIANCE / np.maximum(np.diff(layout.floor_edges), 2)
+    return np.sqrt(np.maximum(np.mean(gaps**2 - chance, axis=-1), 0)) * is_sound
+
+
+def _placements(
+    signatures: NDArray[Any],
+    is_sound: NDArray[np.bool_],
+    baseline: Baseline,
+    max_overshoot: float,
+    layout: Layout,
+) -> Iterator[tuple[NDArray[np.bool_], Placement]]:
+    """Place snapshots among the operating points, by the sensors that work in each."""
     for working in np.unique(is_sound, axis=0):
         rows = (is_sound == working).all(axis=1)
         channels = working if working.any() else ~working
         found = place(
             floors_of(signatures[rows][:, channels], layout),
             floors_of(baseline.signatures[:, channels], layout),
-            _OVERSHOOT,
+            max_overshoot,
         )
-        near, far = medians[found.nearest], medians[found.partner]
-        expected[rows] = near + found.fraction[:, None, None] * (far - near)
-    return expected
+        yield rows, found

@@ -19,7 +19,7 @@ from sklearn_faultdiag.workflow._monitor import inbox as inbox_module
 from sklearn_faultdiag.workflow._monitor.history import DEFAULT_NAME
 from tests.workflow.test_command_line import Page
 
-from .keep_history import KEPT, OPTIONS, PINNED, name_of
+from .keep_history import KEPT, OPTIONS, PINNED, name_of, repair
 
 LIFE = make_run_to_failure(130, onset=0.7, stops=0.03, random_state=2)
 HEALTHY = make_run_to_failure(40, defect=None, random_state=5).data
@@ -298,6 +298,21 @@ def test_a_history_of_format_1_keeps_its_states(inbox):
     # New readings compare with the kept ones.
     life = make_run_to_failure(90, onset=0.5, knocks=0.1, stops=0.1, random_state=3)
     assert inbox.add(range(90, 110), life.data[:20]).run("--unit=g") == 0
+
+
+def test_a_history_of_format_1_goes_on_from_its_checkpoint(inbox):
+    shutil.copy(KEPT / "format1_repair.sqlite", inbox.path / DEFAULT_NAME)
+    pinned = json.loads((KEPT / "format1_repair.json").read_text())
+    phases = [state for state, _ in itertools.groupby(row[1] for row in pinned)]
+    assert phases == ["baseline", "normal", "danger", "baseline", "normal", "alert"]
+    inbox.add(range(170, 190), repair()[0][170:])
+    entries = inbox.entries("--unit=g", baseline=None)
+    assert_same(entries[:170], pinned)
+    assert {entry["state"] for entry in entries[170:]} == {"alert"}
+    assert inbox.run("--unit=g", baseline=None) == 3
+    assert "Channel 1: the shape of the spectrum has changed suddenly" in inbox.out
+    inbox.run("--unit=g", baseline="--baseline=30")  # Every state is worked out again.
+    assert_same(inbox.entries("--unit=g", baseline="--baseline=70")[:170], pinned)
 
 
 _DIE_MIDWAY = """

@@ -114,6 +114,67 @@ def test_a_jump_after_running_in_is_caught_below_the_baselines_level(monitor):
     assert trend.state.tolist() == ["normal"] * 32 + ["danger"] * 78
 
 
+def rippled(X, decibels):
+    """Change the shape of the spectrum by so many decibels RMS, at the same level."""
+    ripple = np.sqrt(2) * np.cos(np.linspace(0, 16 * np.pi, N_TIMES // 2 + 1))
+    changed = np.fft.irfft(np.fft.rfft(X) * gain(decibels) ** ripple)
+    return changed / changed.std(axis=-1, keepdims=True)
+
+
+@pytest.fixture(scope="module")
+def settled():
+    return HealthMonitor(FS).fit(noise(100, 0))
+
+
+@pytest.mark.parametrize(("change", "state"), [(1, "normal"), (2, "alert")])
+def test_a_sudden_change_of_the_spectrum_is_an_alert_while_it_lasts(
+    settled, change, state
+):
+    trend = settled.track(rippled(noise(60, 1), [0] * 5 + [change] * 40 + [0] * 15))
+    assert set(trend.state[:7]) == set(trend.state[-3:]) == {"normal"}
+    assert set(trend.state[7:45]) == {state}
+    found = [change.indicators for change in trend.changes[44]]
+    assert found == [{"spectrum": pytest.approx(2, abs=0.4)}] * 2 * (state == "alert")
+
+
+def test_a_change_of_the_spectrum_alone_is_never_danger(settled):
+    assert settled.track(rippled(noise(5, 1), 5)).state[-1] == "alert"
+
+
+def test_a_spectrum_that_drifts_raises_no_alarm(settled):
+    trend = settled.track(rippled(noise(80, 1), np.linspace(0, 3, 80)))
+    assert set(trend.state) == {"normal"}
+
+
+@pytest.mark.parametrize(("n_before", "state"), [(20, "normal"), (70, "alert")])
+def test_the_spectrum_may_jump_while_a_bearing_runs_in(monitor, n_before, state):
+    X = rippled(noise(n_before + 90, 1), [0] * n_before + [2.5] * 90)
+    assert set(monitor.track(X).state[n_before + 2 :]) == {state}
+
+
+def test_a_spectrum_that_varies_in_the_baseline_may_vary_later():
+    def varying(n, seed, size):
+        rng, X = np.random.default_rng(seed), noise(n, seed)
+        gains = np.repeat(rng.normal(0, size, (n, 2, 32)), N_TIMES // 64, axis=-1)
+        return np.fft.irfft(np.fft.rfft(X)[..., :-1] * 10 ** (gains / 20), N_TIMES)
+
+    monitor = HealthMonitor().fit(varying(100, 0, 2))
+    assert set(monitor.track(varying(30, 1, 2.5)).state) == {"normal"}
+
+
+def test_a_quiet_duty_is_learnt_but_a_stop_and_a_faint_sensor_are_not():
+    def n_learnt(drops):
+        X = noise(40, 0)
+        X[:10] *= 10 ** (-np.array(drops)[:, None] / 20)
+        return HealthMonitor().fit(X).n_baseline_
+
+    assert [n_learnt(drops) for drops in ([17, 17], [9, 0])] == [40, 40]
+    assert [n_learnt(drops) for drops in ([24, 18], [16, 0])] == [30, 30]
+    X = np.concatenate([noise(40, 0), noise(40, 1)], axis=1)
+    X[:10] *= 10 ** (-np.array([[25], [18], [7], [18]]) / 20)
+    assert HealthMonitor().fit(X).n_baseline_ == 40
+
+
 def test_a_return_to_the_baselines_load_is_no_jump(monitor):
     trend = monitor.track(noise(40, 1) * gain([-6] * 30 + [0] * 10))
     assert set(trend.state) == {"normal"}

@@ -117,6 +117,23 @@ def test_distant_speeds_do_not_loosen_the_limits_at_either():
     assert judge(detector, 4 * at_speed(1)).novelty > 1
 
 
+@pytest.mark.parametrize(("fault_db", "is_novel"), [(1.6, False), (2.6, True)])
+def test_a_fault_cannot_pass_for_a_small_change_of_speed(fault_db, is_novel):
+    detector = fit([at_speed(0, 1), at_speed(1, 2)])
+    found = judge(detector, at_speed(0.25, fault_db=fault_db))
+    assert (found.novelty > 1) == is_novel
+
+
+@pytest.mark.parametrize("n_windows", [9, 11, 40])
+def test_a_wild_stretch_in_training_hides_no_fault_whatever_the_length(n_windows):
+    known = [record(seed=seed, n_windows=n_windows) for seed in (1, 2, 3, 4)]
+    known[0][:3] *= 1 + 20 * (TIME % 2048 // 64 == 9)
+    X = record(n_windows=60)
+    assert judge(fit(known), X).novelty < 1
+    X[-6:] *= 1 + 20 * (TIME % 2048 // 64 == 9)
+    assert judge(fit(known), X).novelty > 1
+
+
 def test_a_stray_recording_neither_widens_the_limits_nor_counts_as_healthy():
     at_rest = record(seed=9) / 300
     speeds = enumerate([1.2, 1.3, 1.4, 1.5, 1.6], 1)

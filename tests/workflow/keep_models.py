@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest, VarianceThreshold
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MinMaxScaler, Normalizer, RobustScaler, StandardScaler
 from sklearn.utils import Bunch
@@ -61,6 +62,8 @@ def recipes():
         "vmd": make_pipeline(
             fd.VMDTransformer(2), fd.EntropyFeatures(), StandardScaler(), kelm()
         ),
+        "selectors": on_features(VarianceThreshold(), SelectKBest(k=12), kelm()),
+        "healthy_only": pipelines.make_diagnoser(),
         "blend": fd.BlendedClassifier(
             fd.SpectralProfile(["impulsiveness"]),
             kelm(),
@@ -77,8 +80,13 @@ def recipes():
     }
 
 
-def training_set():
-    made = make_bearing(2, n_windows=4, window=1024)
+def training_set(recipe):
+    if recipe == "healthy_only":
+        made = make_bearing(6, n_windows=4, window=1024)
+        for name in "data", "groups", "target":
+            made[name] = made[name][made.target == "healthy"]
+    else:
+        made = make_bearing(2, n_windows=4, window=1024)
     made.data = made.data[:, None]
     return Bunch(**made, channel_names=["housing"], channels=None, full_scale=None)
 
@@ -122,7 +130,7 @@ def keep(prefix):
         recordings = trials(states)
     for recipe, estimator in recipes().items():
         if not (path := KEPT / f"{prefix}_{recipe}.model").exists():
-            Model.train(training_set(), estimator).save(path)
+            Model.train(training_set(recipe), estimator).save(path)
         if (pinned := path.with_suffix(".json")).exists():
             continue
         model, X = Model.load(path), np.vstack(list(recordings.values()))[::8]

@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import sklearn_faultdiag
 from sklearn_faultdiag import (
     Diagnoser,
     ELMClassifier,
@@ -18,6 +19,7 @@ from sklearn_faultdiag import (
     WaveletKELMClassifierCV,
 )
 from sklearn_faultdiag._monitoring import Bands, Baseline
+from sklearn_faultdiag._storage import registry
 from sklearn_faultdiag._storage.archive import FORMAT_VERSION
 from sklearn_faultdiag.pipelines import make_diagnoser, make_kpls_kelm, make_meemd_wkelm
 from sklearn_faultdiag.signal._indicators.profile import ProfileSettings
@@ -70,6 +72,19 @@ def test_a_kept_file_of_format_1_gives_its_scores(recipe):
 def test_every_recipe_has_a_kept_file_of_the_current_format():
     kept = {path.stem for path in KEPT.glob(f"format{FORMAT_VERSION}_*.model")}
     assert kept == {f"format{FORMAT_VERSION}_{recipe}" for recipe in recipes()}
+
+
+def test_whatever_a_model_can_hold_is_in_a_kept_file():
+    manifests = b""
+    for path in KEPT.glob(f"format{FORMAT_VERSION}_*.model"):
+        with np.load(path) as archive:
+            manifests += archive[MANIFEST].tobytes().replace(b"\0", b"")
+    ours = filter(registry.estimator_class, dir(sklearn_faultdiag))
+    names = {*ours, *registry.SKLEARN_MODULES, *registry.record_classes()}
+    missing = {name for name in names if f'"{name}"'.encode() not in manifests}
+    # `Model.train` makes no monitor, regressor or stream.
+    monitor = {"HealthMonitor", "Ranges", "Rules"}
+    assert missing == {*monitor, "WaveletKELMRegressor", "LowRankSums"}
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ _INDICATOR_WORDS = {
     "impacts": "impacts raise the level by {:.1f} dB",
     "envelope": "repeated impacts are up {:.1f} dB",
     "octave": "an octave band is up {:.1f} dB",
+    "spectrum": "the shape of the spectrum has changed suddenly, by {:.1f} dB",
 }
 
 
