@@ -45,8 +45,8 @@ _RUNNING_IN = 0.5
 _MIN_BINS = 8
 # Next to none, or a fault could pass for a speed beyond the highest in the baseline.
 _OVERSHOOT = 1e-9
-# The variance, in decibels squared, that chance gives to the mean logarithm of n bins of
-# a Hann periodogram is this over n.
+# The variance, in decibels squared, that chance gives to the mean logarithm of n bins
+# of a Hann periodogram is this over n.
 _CHANCE_VARIANCE = 51.0
 _GRADE_SIZE, _MAX_GRADES = 10, 16
 # Grading must lower the limit on the level by this many decibels, on average.

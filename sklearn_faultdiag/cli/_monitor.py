@@ -21,7 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = (
         "The exit status follows the latest state in which the machine ran: 0 for "
         "normal, 3 for alert and 4 for danger. It is 1 if the machine is not being "
-        "watched, as with a lasting sensor fault."
+        "watched, as with a lasting sensor fault or a recorder that has stopped. A "
+        "run without reading options, or without a bearing, uses those of the last."
     )
     parser.add_argument("folder", help="the recordings of one machine")
     parser.add_argument(
@@ -88,6 +89,7 @@ def run(arguments: Namespace) -> int:
     )
     with history.open_history(path, lambda: say("waiting for another run")) as kept:
         baselines.choose_baseline(kept, arguments.baseline, arguments.reset_baseline)
+        watch = intake.as_last_time(kept, watch)
         with warnings.catch_warnings(action="once", category=UserWarning):
             n_new, others = intake.take_in(kept, watch)
             judging.update_states(kept, watch)
@@ -102,7 +104,7 @@ def run(arguments: Namespace) -> int:
         else:
             lines = [f"{arguments.folder}: {present.headline}", *present.details]
             lines.append(f"Next step: {summary.NEXT_STEPS[present.state]}")
-            lines.append(f"Read {n_new:,} new recording(s).")
+            lines.append(f"Read {n_new:,} new recording{'s' * (n_new != 1)}.")
             show("\n  ".join(lines), names=[arguments.folder])
         status = _STATUSES.get(present.state, 1)
         if status == 1 and arguments.json:
@@ -116,12 +118,17 @@ def run(arguments: Namespace) -> int:
 
 
 def _say_failures(history: Any) -> None:
-    count = 0
-    for count, row in enumerate(history.rows("SELECT error FROM failures"), 1):
-        if count <= _MAX_ERRORS_SHOWN:
-            say(f"warning: {row['error']}")
-    if count:
-        say(f"{count:,} file(s) could not be used, and will be tried again next time")
+    """Give each reason once, however many files it applies to."""
+    alike: dict[str, list[dict[str, str]]] = {}
+    for row in history.rows("SELECT file, error FROM failures ORDER BY position"):
+        reason = row["error"].partition(Path(row["file"]).name)[2]
+        alike.setdefault(reason or row["error"], []).append(row)
+    for first, *others in list(alike.values())[:_MAX_ERRORS_SHOWN]:
+        say(f"warning: {first['error']}")
+        if others:
+            say(f"the same holds for {name_some([row['file'] for row in others])}")
+    if count := sum(map(len, alike.values())):
+        say(f"files that could not be used, to be tried again next time: {count:,}")
 
 
 def _write_files(arguments: Namespace, history: Any, present: Any, name: str) -> None:

@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from sklearn_faultdiag import HealthMonitor
 from sklearn_faultdiag.cli import _demo, main
 from sklearn_faultdiag.datasets import make_run_to_failure
 from sklearn_faultdiag.workflow._monitor import inbox as inbox_module
+from sklearn_faultdiag.workflow._monitor import intake, summary
 from sklearn_faultdiag.workflow._monitor.history import DEFAULT_NAME
 from tests.workflow.test_command_line import Page
 
@@ -183,6 +185,45 @@ def test_a_reset_keeps_the_history_and_a_wrong_date_can_be_mended(inbox, states)
     for _ in range(2):
         assert inbox.states("--reset-baseline=2026-03-06T10:00") == wanted
     assert inbox.run() == 0
+
+
+def test_a_later_run_remembers_the_rate_and_the_bearing(inbox, capsys):
+    assert main(["monitor", str(inbox.add(range(30)).path), "--baseline=20"]) == 1
+    assert capsys.readouterr().err.count("--fs") == 1  # Not once for each file.
+    inbox.run(*OPTIONS)
+    assert main(["monitor", str(inbox.add(range(30, 130)).path)]) == 4
+    out = capsys.readouterr().out
+    assert "Defect: outer race" in out and "Read 100 new" in out
+
+
+@pytest.mark.parametrize(
+    ("pause", "read_after", "checked_after", "status"),
+    [
+        (1, 1, 20, 0),
+        (1, 1, 30, 1),
+        (60, 1, 100, 0),  # The recorder has rested over a weekend before.
+        (60, 1, 140, 1),
+        (1, 500, 900, 0),  # An archive.
+    ],
+)
+def test_a_recorder_that_has_stopped_is_not_a_normal_machine(
+    inbox, monkeypatch, pause, read_after, checked_after, status
+):
+    """All times are in hours."""
+
+    class Clock(datetime):
+        @classmethod
+        def now(cls):
+            return datetime(2026, 3, 1) + timedelta(hours=28 + pause + hours)
+
+    for module in intake, summary:
+        monkeypatch.setattr(module, "datetime", Clock)
+    inbox.add([*range(25), *range(24 + pause, 29 + pause)], HEALTHY)
+    hours = read_after
+    assert inbox.run() == 0
+    hours = checked_after
+    assert inbox.run() == status
+    assert ("no data since" in inbox.out) == bool(status)
 
 
 def test_another_rate_needs_a_reset(inbox):

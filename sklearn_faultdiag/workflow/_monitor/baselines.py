@@ -149,7 +149,7 @@ def _too_few(readings: Readings | None, needed: int) -> str:
         return "The baseline holds no recording that can be used. Check --baseline."
     n_usable = usable_in_baseline(readings).sum()
     return (
-        f"The baseline needs {needed} snapshots in which the machine runs and every "
+        f"The baseline needs {needed} recordings in which the machine runs and every "
         f"sensor works, and has {n_usable} of {len(readings)}. "
         "Leave out a faulty channel with --channels, or give another --baseline."
     )

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +47,15 @@ class Watch(NamedTuple):
     progress: Callable[[Any, str, str], Iterable[Any]] = lambda items, *_: items
 
 
+def as_last_time(history: History, watch: Watch) -> Watch:
+    """Take the reading options, and the bearing, from the last run if none is given."""
+    if all(value is None for value in watch.options.values()):
+        watch = watch._replace(options=history.setting("options") or watch.options)
+    if not watch.fault_orders and (sought := history.setting("defects")):
+        watch = watch._replace(rpm=watch.rpm or sought[0], fault_orders=sought[1])
+    return watch
+
+
 def take_in(history: History, watch: Watch) -> tuple[int, list[str]]:
     """Measure the new files. Give their number, and the names of other files."""
     folders = [period.baseline.get("folder") for period in history.periods()]
@@ -77,6 +87,9 @@ def take_in(history: History, watch: Watch) -> tuple[int, list[str]]:
         if time.monotonic() > last_commit + _COMMIT_SECONDS:
             history.commit()
             last_commit = time.monotonic()
+    if n_measured:  # Options that read nothing are not worth remembering.
+        history.put("settings", name="options", value=watch.options)
+        history.put("settings", name="arrival", value=datetime.now().isoformat())
     history.commit()
     return n_measured, others
 

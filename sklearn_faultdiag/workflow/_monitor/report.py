@@ -71,9 +71,8 @@ def _describe_baseline(period: Period, learnt: Learnt) -> str:
     else:
         source = f"up to {spell_time(learnt.last.rstrip('~'))}"
     n_points = len(learnt.monitor.ranges_.medians)
-    return (
-        f"{len(learnt.readings):,} snapshots {source}, at {n_points} operating point(s)"
-    )
+    duties = "one speed and load" if n_points == 1 else f"{n_points} speeds or loads"
+    return f"{len(learnt.readings):,} recordings {source}, at {duties}"
 
 
 def _thin(history: History, count: int) -> Iterator[dict[str, Any]]:
@@ -157,14 +156,14 @@ def _pictures(
     spectra = _densities(_readings(history, [*drawn, latest], setup)[:, worst], setup)
     if len(drawn) > 1:
         yield draw_picture(
-            f"Waterfall of channel {ranked[0]}: each snapshot's spectrum, as its rise "
+            f"Waterfall of channel {ranked[0]}: each recording's spectrum, as its rise "
             "over the baseline's.",
             _draw_waterfall,
             *(_times(drawn), spectra[:-1] - np.median(usual, axis=0), setup),
         )
     yield draw_picture(
         f"Spectrum of channel {ranked[0]} at {spell_time(latest['time'])}, against the "
-        "baseline's. The band holds 80% of the baseline's snapshots.",
+        "baseline's. The band holds 80% of the baseline's recordings.",
         _draw_comparison,
         *(usual, spectra[-1], setup, setup.units[worst]),
         height=3,

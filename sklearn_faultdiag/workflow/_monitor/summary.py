@@ -3,8 +3,10 @@
 import csv
 import heapq
 import io
+import itertools
 import os
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,11 +24,15 @@ NEXT_STEPS = {
     "danger": "Inspect the machine now, and stop it if you can.",
     "sensor fault": "Check the sensor and its cable. Until then the machine is not "
     "watched there.",
-    "no data": "Check the recorder. Until then the machine is not watched.",
-    "not judged": "Mend what is wrong. Until then the machine is not watched.",
+    "no data": "Check the recorder, and any reason given for a file. Until then the "
+    "machine is not watched.",
+    "not judged": "Correct the baseline. Until then the machine is not watched.",
     "baseline": "Keep recording while the machine is healthy.",
 }
 _MAX_DESCRIBED = 2
+# A recorder has stopped if it is silent for this many times its longest recent pause,
+# which may be a weekend, and for a day at least.
+_OVERDUE, _SHORTEST_SILENCE, _N_RECENT = 2, timedelta(days=1), 1000
 _INDICATOR_WORDS = {
     "level": "the level is up {:.1f} dB",
     "step": "the level has jumped {:.1f} dB",
@@ -82,7 +88,7 @@ def summarise(history: History) -> Summary:
     changes = latest["changes"] or []
     details += [f"{describe_change(change)}." for change in changes[:_MAX_DESCRIBED]]
     if others := [change["channel"] for change in changes[_MAX_DESCRIBED:]]:
-        details.append(f"Also past the limit: channel {', '.join(others)}.")
+        details.append(f"Other channels past the limit: {', '.join(others)}.")
     if last["state"] == "stopped":
         query = "SELECT time FROM snapshots WHERE position > ? ORDER BY position"
         stop = history.first(query, latest["position"]) or last
@@ -93,10 +99,25 @@ def summarise(history: History) -> Summary:
         details.append(f"Signal quality: {_describe_faults(last['sensor_faults'])}.")
     query = "SELECT count(*) AS n FROM failures WHERE position > ?"
     if n_failed := history.first(query, last["position"])["n"]:
-        details.append(f"{n_failed:,} later file(s) could not be used.")
-    if n_failed >= Rules().n_lasting and state in ("normal", "baseline"):
+        details.append(f"Later files that could not be used: {n_failed:,}.")
+    if is_overdue := _is_overdue(history):
+        details.append("The next recording is long overdue.")
+    is_blind = is_overdue or n_failed >= Rules().n_lasting
+    if is_blind and state in ("normal", "baseline"):
         state, headline = "no data", f"no data since {spell_time(last['time'])}"
     return Summary(state, headline, details, latest)
+
+
+def _is_overdue(history: History) -> bool:
+    """Tell whether recordings that were arriving as they were made have stopped."""
+    query = f"SELECT time FROM snapshots ORDER BY position DESC LIMIT {_N_RECENT}"
+    times = [datetime.fromisoformat(time) for (time,) in history.execute(query)]
+    if len(times) < 2 or not (arrival := history.setting("arrival")):
+        return False
+    longest = max(later - earlier for later, earlier in itertools.pairwise(times))
+    due = times[0] + max(_OVERDUE * longest, _SHORTEST_SILENCE)
+    # Recordings that were already old on arrival are an archive, which never grows.
+    return datetime.fromisoformat(arrival) < due < datetime.now()
 
 
 def _describe_baseline(
@@ -105,11 +126,16 @@ def _describe_baseline(
     period = period_at(history.periods(), last["position"])
     learnt = learn(history, period)
     if learnt.problem:
-        return "not judged", "not judged, for want of a baseline", [learnt.problem]
+        return (
+            "not judged",
+            "not judged, because there is no baseline",
+            [learnt.problem],
+        )
     if learnt.monitor:
-        return "baseline", "baseline complete; the next running snapshot is judged", []
+        return "baseline", "baseline complete; the next recording will be judged", []
     wanted = f" of {period.baseline['count']:,}" if "count" in period.baseline else ""
-    return "baseline", f"learning the baseline: {learnt.n_seen:,}{wanted} snapshots", []
+    headline = f"learning the baseline: {learnt.n_seen:,}{wanted} recordings"
+    return "baseline", headline, []
 
 
 def spell_time(time: str) -> str:
