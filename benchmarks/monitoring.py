@@ -117,6 +117,7 @@ def monitoring_femto():
 
 
 def monitoring_simulated():
+    """Five healthy lives a row, with running in, stops and a 10% drift of load."""
     # Seeds below 100 were used in the design.
     for knocks in 0.02, 0.2:
         states, indices, mistaken = [], [], 0
@@ -150,6 +151,16 @@ def _rigs():
             own = [key for key in keys if f"__{motor}-" in key]
             found = [(archive[key], key.startswith("healthy")) for key in own]
             yield f"Sound of motor {motor}", 4096, found
+    with np.load(home / "pump.npz") as archive:
+        keys = [key for key in sorted(archive) if "__" in key]
+        yield "Pump", 1024, [(archive[key], key.startswith("healthy")) for key in keys]
+    with np.load(home / "hit_self_built.npz") as archive:
+        found = [(archive[key], key.startswith("Normal")) for key in sorted(archive)]
+        yield "HIT bearings", 4096, found
+
+
+def _share(marks):
+    return f"{sum(marks)} of {len(marks)}"
 
 
 def monitoring_other_rigs():
@@ -166,12 +177,14 @@ def monitoring_other_rigs():
             states[is_healthy].append(monitor.track(X).state[-1])
         yield {
             "Rig": name,
-            "Speeds": len(states[True]),
-            "Healthy, not called normal": sum(s != "normal" for s in states[True]),
-            "Faulty recordings": len(states[False]),
-            "In alarm": sum(state in ALARMS for state in states[False]),
-            "Called normal": states[False].count("normal"),
-            "Called stopped": states[False].count("stopped"),
+            "Snapshots in the baseline": len(baseline),
+            "Healthy, but not called normal": _share(
+                [state != "normal" for state in states[True]]
+            ),
+            "Faulty, but called normal or stopped": _share(
+                [state in ("normal", "stopped") for state in states[False]]
+            ),
+            "Faulty, and called a sensor fault": states[False].count("sensor fault"),
         }
 
 

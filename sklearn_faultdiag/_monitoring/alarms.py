@@ -1,4 +1,4 @@
-"""From the rises of each snapshot to a health index, and to states that do not flicker.
+"""From the rises of each snapshot to a health index, and to states that last.
 
 The index is 0.5 at the top of the baseline's range, 1 at the limit for an alert and 2
 at that for danger.
@@ -39,7 +39,8 @@ class Rules(NamedTuple):
     n_lasting : int
         The snapshots in a row that must show a rise.
     n_knocked : int
-        As many for snapshots with knocks in them, before those count as impacts.
+        As many for snapshots with knocks in them, before those count as impacts; and
+        for any other finding that needs more evidence than a rise does.
     n_recent : int
         The snapshots whose median is the recent level.
     n_calm, calm_index : int, float
@@ -110,6 +111,12 @@ class Memory:
     n_calm: int = 0
     changes: list[Change] = field(default_factory=list)
     n_seen: int = 0
+    n_rattling: int = 0
+
+    @property
+    def index(self) -> float:
+        """The health index, which is that of the worst channel."""
+        return max(channel.index for channel in self.channels)
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Memory":
@@ -141,11 +148,20 @@ def judge(
     # Running in moves power between bands, so in a quieter machine they count half.
     scores["octave"][rises.is_running_in] /= 2
     with_knocks = np.max(list(scores.values()), axis=0)
+    has_repeated_impacts = (rises.is_impulsive & (scores["envelope"] >= 1)).any(axis=1)
     spectrum_limits = np.maximum(rules.spectrum, 2 * rises.ranges.spectrum_changes)
     without = np.where(rises.is_knocked, scores["level"], with_knocks)
 
     for row, is_stopped in enumerate(rises.is_stopped):
         faults = {k: name for k, name in enumerate(rises.faults[row].tolist()) if name}
+        # Nothing strikes again and again in a stopped machine. It runs, and either the
+        # sensor has lost gain or the speed is far lower than any in the baseline.
+        is_rattling = is_stopped and has_repeated_impacts[row]
+        memory.n_rattling = memory.n_rattling + 1 if is_rattling else 0
+        if memory.n_rattling >= rules.n_knocked:
+            faults = dict.fromkeys(range(len(memory.channels)), "faint") | faults
+            yield _status(memory, faults, is_blind=True)
+            continue
         if is_stopped:
             yield Status("stopped", 0.0, [], faults)
             continue
@@ -170,8 +186,7 @@ def judge(
             _add_scores(channel, score, max(score, float(with_knocks[row, k])), rules)
             if memory.alarm != "danger":  # Or a failure would become the recent level.
                 channel.levels = [*channel.levels, level][-rules.n_recent :]
-        index = max(channel.index for channel in memory.channels)
-        _update_alarm(memory, index, rules)
+        _update_alarm(memory, rules)
 
         changes = []
         for k in _channels_in_alarm(memory):
@@ -184,10 +199,12 @@ def judge(
         if changes or memory.alarm == "normal":
             memory.changes = changes
         is_blind = any(c.n_faulty >= rules.n_lasting for c in memory.channels)
-        state = (
-            "sensor fault" if is_blind and memory.alarm == "normal" else memory.alarm
-        )
-        yield Status(state, index, memory.changes, faults)
+        yield _status(memory, faults, is_blind)
+
+
+def _status(memory: Memory, faults: dict[int, str], is_blind: bool) -> Status:
+    state = "sensor fault" if is_blind and memory.alarm == "normal" else memory.alarm
+    return Status(state, memory.index, memory.changes, faults)
 
 
 def _is_sudden_change(
@@ -222,7 +239,8 @@ def _add_scores(
     )
 
 
-def _update_alarm(memory: Memory, index: float, rules: Rules) -> None:
+def _update_alarm(memory: Memory, rules: Rules) -> None:
+    index = memory.index
     # Danger never eases to alert: a spall grows quieter as its edges wear, not better.
     memory.n_calm = memory.n_calm + 1 if index < rules.calm_index else 0
     if index >= DANGER_INDEX:

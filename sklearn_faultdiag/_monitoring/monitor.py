@@ -49,7 +49,7 @@ class Trend:
         In an alarm, the channels, indicators and bands that moved, worst first.
     sensor_faults : list of dict of int to str
         For each faulty channel: "clipping", "dropout", "missing samples", "no signal",
-        or "faint" if it is nearly silent while others are not.
+        or "faint" if it is nearly silent while the machine runs.
     """
 
     state: NDArray[np.str_]

@@ -39,6 +39,8 @@ _TOP_OF_RANGE = 0.9
 _STOPPED_IN_BASELINE, _STOPPED = 20.0, 12.0
 # A snapshot this much more uneven than usual holds a knock, a start or a stop.
 _KNOCK = 3.0
+# This much more spectral kurtosis than any operating point has means impacts.
+_IMPULSIVE = 2.0
 # Running in moves power between bands, and lowers the level by more than this.
 _RUNNING_IN = 0.5
 # In fewer bins than this, chance moves the power of a band by several decibels.
@@ -83,7 +85,8 @@ class Rises(NamedTuple):
     ranges : Ranges
     spectrum_changes : ndarray of shape (n_snapshots, n_channels)
         The RMS difference from the noise floor that is expected, beyond chance.
-    is_knocked, is_running_in : ndarray of bool, of shape (n_snapshots, n_channels)
+    is_knocked, is_impulsive, is_running_in : ndarray of bool
+        Each has shape (n_snapshots, n_channels).
     faults : ndarray of str, of shape (n_snapshots, n_channels)
         What is wrong with the sensor's signal; empty if nothing is.
     is_stopped, is_novel : ndarray of bool, of shape (n_snapshots,)
@@ -93,6 +96,7 @@ class Rises(NamedTuple):
     ranges: Ranges
     spectrum_changes: FloatArray
     is_knocked: NDArray[np.bool_]
+    is_impulsive: NDArray[np.bool_]
     is_running_in: NDArray[np.bool_]
     faults: NDArray[np.str_]
     is_stopped: NDArray[np.bool_]
@@ -206,11 +210,14 @@ def measure_rises(
     is_clipped = faults == FAULTS[CLIPPING]
     decibels[is_clipped, ENVELOPE.start :] = -np.inf
     decibels[~is_sound & ~is_clipped] = -np.inf
+    most_impulsive = baseline.signatures[..., layout.impulsiveness].max(axis=0)
+    impulsiveness = (signatures[..., layout.impulsiveness] - most_impulsive)[..., 0]
     return Rises(
         decibels=decibels,
         ranges=ranges,
         spectrum_changes=_spectrum_changes(signatures, is_sound, baseline, layout),
         is_knocked=readings[..., UNEVENNESS] > ranges.max_unevenness,
+        is_impulsive=impulsiveness > _IMPULSIVE,
         is_running_in=changes[..., LEVEL] < -_RUNNING_IN,
         faults=faults,
         is_stopped=is_stopped,

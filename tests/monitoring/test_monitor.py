@@ -107,6 +107,70 @@ def test_a_growing_tone_is_found_in_its_band(monitor):
     assert 30 < low < 55 < high < 100
 
 
+def with_tone(X, size, frequency=55):
+    return X + size * np.sin(2 * np.pi * frequency * TIME)
+
+
+@pytest.mark.parametrize(
+    ("size", "state"), [(0.1, "normal"), (0.25, "alert"), (0.9, "danger")]
+)
+def test_the_limits_of_an_octave(monitor, size, state):
+    assert monitor.track(with_tone(noise(4, 1), size)).state[-1] == state
+
+
+def test_the_lowest_band_is_wide_enough_to_be_steady(monitor):
+    X = with_tone(noise(4, 1), 0.3, frequency=12)
+    assert monitor.track(X).changes[-1][0].bands == [(0, pytest.approx(20, abs=3))]
+
+
+@pytest.mark.parametrize(("level", "state"), [(-0.3, "alert"), (-1.1, "normal")])
+def test_a_band_may_rise_further_while_the_machine_runs_in(monitor, level, state):
+    X = with_tone(noise(8, 1), 0.25)
+    X *= gain(level) / X.std(axis=-1, keepdims=True)
+    assert monitor.track(X).state[-1] == state
+
+
+@pytest.mark.parametrize(
+    ("depth", "state"), [(0.14, "normal"), (0.23, "alert"), (1, "alert")]
+)
+def test_the_limit_of_the_envelope(monitor, depth, state):
+    X = noise(12, 1) * (1 + depth * np.sin(2 * np.pi * 117 * TIME))
+    assert monitor.track(X / X.std()).state[-1] == state
+
+
+def test_a_towering_envelope_line_is_danger():
+    white = np.random.default_rng(0).standard_normal((14, 2**17))
+    X = white[10:] * (1 + 0.7 * np.sin(0.01 * np.arange(2**17)))
+    assert HealthMonitor().fit(white[:10]).track(X / X.std()).state[-1] == "danger"
+
+
+def test_a_short_burst_is_a_knock_and_a_slight_swell_is_not(monitor):
+    burst = noise(6, 1) * np.where(np.arange(N_TIMES) < 1500, 2.2, 1)
+    assert set(monitor.track(burst).state) == {"normal"}
+    swell = noise(3, 1) * np.linspace(0.9, 1.17, N_TIMES)
+    assert monitor.track(with_tone(swell, 0.25)).state[-1] == "alert"
+
+
+def test_a_few_loud_snapshots_in_the_baseline_do_no_harm():
+    monitor = HealthMonitor().fit(noise(60, 0) * gain([8] * 4 + [0] * 56))
+    assert monitor.track(noise(3, 1) * gain(3.7)).state[-1] == "alert"
+
+
+@pytest.mark.parametrize(("step", "state"), [(3, "normal"), (5, "alert")])
+def test_the_limit_of_a_step_after_running_in(monitor, step, state):
+    X = noise(34, 1, resonance=2500) * gain([-8] * 30 + [step - 8] * 4)
+    assert monitor.track(X).state[-1] == state
+
+
+def test_a_slow_rise_is_no_step_but_a_quick_one_is(monitor):
+    def last_state(levels):
+        X = noise(len(levels), 1, resonance=2500) * gain(levels)
+        return monitor.track(X).state[-1]
+
+    assert last_state(np.linspace(-11, -1, 150)) == "normal"
+    assert last_state([-9] * 60 + [*np.linspace(-9, -3.5, 40)]) == "alert"
+
+
 def test_a_jump_after_running_in_is_caught_below_the_baselines_level(monitor):
     run_in = noise(30, 1, resonance=1400) * gain(-7)
     failed = noise(80, 2, resonance=2500) * gain(1.8)
@@ -193,6 +257,18 @@ def test_a_stop_does_not_end_an_alarm(monitor):
     assert phases(trend.state) == ["normal", "danger", "stopped", "danger"]
 
 
+@pytest.mark.parametrize(("height", "state"), [(0, "stopped"), (6, "sensor fault")])
+def test_a_faint_machine_that_rattles_is_not_stopped(monitor, height, state):
+    X = noise(14, 1) * (1 + height * (np.arange(N_TIMES) % 512 < 16)) * gain(-30)
+    trend = monitor.track(np.vstack([X, noise(1, 2)]))
+    assert trend.state.tolist() == ["stopped"] * 9 + [state] * 5 + ["normal"]
+
+
+def test_a_faint_hum_is_a_stop(monitor):
+    X = noise(12, 1) * (1 + 0.5 * np.sin(2 * np.pi * 100 * TIME)) * gain(-30)
+    assert set(monitor.track(X).state) == {"stopped"}
+
+
 def spoil(x, fault):
     if fault == "clipping":
         np.clip(x, -0.8, 0.8, out=x)
@@ -243,13 +319,23 @@ def at_speeds(speeds, seed):
     )
 
 
-@pytest.mark.parametrize("speeds", [[0, 1] * 20, np.linspace(0, 1, 100)], ids=len)
+@pytest.mark.parametrize(
+    "speeds", [[0, 1] * 20, np.linspace(0, 1, 50), np.linspace(0, 1, 100)], ids=len
+)
 def test_a_baseline_may_span_speeds(speeds):
     monitor = HealthMonitor().fit(at_speeds(speeds, 0))
     later = np.repeat([0, 1, 0.5, 0.1, 0.9], 12)
     assert set(monitor.track(at_speeds(later, 1)).state) == {"normal"}
     # Failing at the lowest speed, it is quieter than when healthy at the highest.
     assert monitor.track(at_speeds([0] * 4, 2) * gain(6)).state[-1] in ALARMS
+
+
+def test_speeds_are_told_apart_only_where_that_tightens_the_limits():
+    def n_points(speeds):
+        return len(HealthMonitor().fit(at_speeds(speeds, 0)).ranges_.medians)
+
+    assert n_points(np.linspace(0, 0.3, 60)) == 1
+    assert 3 <= n_points(np.linspace(0, 1, 60)) <= 6  # Ten snapshots or more at each.
 
 
 def test_loads_that_differ_only_in_level_raise_no_alarm():
