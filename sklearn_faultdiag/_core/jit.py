@@ -5,6 +5,7 @@ This file and `simd` use numba's internals, which is why its version is capped.
 
 import contextlib
 import functools
+import gc
 import importlib.util
 import pickle
 import re
@@ -15,12 +16,21 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, serialize
+from numba.core import caching, codegen, compiler, registry, serialize
 
 _PACKAGE = __name__.partition(".")[0]
 _CONFIG: Any = numba.config  # Its attributes are made at run time.
 # A top-level "[from MODULE] import NAMES". Parsing every file would slow start-up.
 _IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^)]*\)|.*)", re.MULTILINE)
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+# A callee that is not inlined would be shared by all callers loaded in a process. Each
+# may have optimised it to round differently, so results would depend on their order.
+_CALLEE_OPTIONS = {"forceinline": True, "no_cpython_wrapper": True}
 
 
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -31,18 +41,72 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """
     if function is None:
         return functools.partial(jit, **options)
+    if _CONFIG.DISABLE_JIT:
+        return function
     # numba names its cache files after the function. By itself it notices neither the
     # bounds-check switch nor a change to a function or constant from another file.
     checked = "_checked" if _CONFIG.BOUNDSCHECK else ""
     function.__qualname__ += f"_{_source_stamp(function.__module__):08x}{checked}"
-    # A callee that is not inlined exists in two versions, its own and its caller's,
-    # which may round differently. Which runs would depend on what was cached.
-    options["forceinline"] = True
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    if not _CONFIG.DISABLE_JIT:
+    return _Kernel(function, _OPTIONS | options)
+
+
+class _Kernel(registry.CPUDispatcher):
+    """A compiled function as Python calls it. Compiled code calls a `_Callee` of it."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options)
         with contextlib.suppress(RuntimeError):  # No folder is writable.
-            compiled._cache = _TolerantCache(function)
-    return compiled
+            self._cache = _TolerantCache(function)
+
+    def compile(self, sig: Any) -> Any:
+        # Compiling makes millions of objects that live until it ends. Searching them
+        # for garbage meanwhile takes a tenth of the time.
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(sig)
+        finally:
+            if was_enabled:
+                gc.enable()
+
+    @functools.cached_property
+    def _callee(self) -> "_Callee":
+        options = self.targetoptions | _CALLEE_OPTIONS
+        return _Callee(
+            self.py_func, targetoptions=options, pipeline_class=_CalleeCompiler
+        )
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._callee._numba_type_
+
+
+class _Callee(registry.CPUDispatcher):
+    """A function that is only translated to LLVM's language, for callers to inline.
+
+    numba would also optimise it and make machine code for it, which nothing would
+    run.
+    """
+
+    def add_overload(self, cres: Any) -> None:
+        # numba finds a callee by its entry point. It has none, so any key will do.
+        self.targetctx.insert_user_function(cres.fndesc, cres.fndesc, [cres.library])
+        self.overloads[cres.signature.args] = cres._replace(entry_point=cres.fndesc)
+
+
+class _CalleeCompiler(compiler.Compiler):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.state.flags.no_compile = True
+        self.state.library = _UnoptimisedCode(self.state.targetctx.codegen(), "callee")
+
+
+class _UnoptimisedCode(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 class _TolerantCache(caching.FunctionCache):

@@ -1,6 +1,7 @@
 """The cache of compiled code: damaged, unwritable or out of date."""
 
 import errno
+import gc
 import importlib
 import os
 import sys
@@ -134,3 +135,15 @@ def test_only_a_change_to_what_is_imported_compiles_again(
     assert run(load_kernel()) == (6, False)
     (tmp_path / f"{name}.py").write_text(source)
     assert run(load_kernel()) == expected
+
+
+@pytest.mark.parametrize("was_enabled", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(load_kernel, was_enabled):
+    kernel = load_kernel()
+    (gc.enable if was_enabled else gc.disable)()
+    try:
+        with pytest.raises(numba.TypingError):
+            kernel("text")
+        assert (kernel(2.0), gc.isenabled()) == (6, was_enabled)
+    finally:
+        gc.enable()
