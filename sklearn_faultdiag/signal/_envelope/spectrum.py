@@ -6,8 +6,11 @@ from scipy import fft
 
 from ..._core.validation import FloatArray, check_option, check_real, check_signal
 from .bands import band_bins, most_impulsive_bins, whiten
-from .hilbert import ComplexArray, analytic_signal, magnitude
+from .hilbert import ComplexArray, fill_envelope_amplitudes
 from .settings import DEFAULT_SETTINGS
+
+# Signals are taken this many samples at a time, to stay in the processor's cache.
+_CHUNK_SAMPLES = 2**14
 
 
 def envelope_spectrum(
@@ -45,26 +48,34 @@ def envelope_spectrum(
     """
     signals, fs = check_signal(x, batch=True), check_real("fs", fs)
     n_times = signals.shape[-1]
+    bins = None
     if isinstance(band, str):
         check_option("band", band, ("kurtosis",))
     elif band is not None:
-        start, stop = band_bins(band, fs, n_times)
+        bins = band_bins(band, fs, n_times)
 
-    amplitudes = np.empty((*signals.shape[:-1], n_times // 2 + 1))
-    for row in np.ndindex(signals.shape[:-1]):
-        signal = signals[row] - signals[row].mean()
-        spectrum = fft.rfft(signal)
+    rows = signals.reshape(-1, n_times)
+    amplitudes = np.empty((len(rows), n_times // 2 + 1))
+    size = max(2, _CHUNK_SAMPLES // n_times)
+    for start in range(0, len(rows), size):
+        chunk = rows[start : start + size]
         if band is not None:
-            if isinstance(band, str):
-                start, stop = _kurtosis_bins(spectrum, 0)
-            spectrum[:start] = spectrum[stop:] = 0
-            signal = fft.irfft(spectrum, n_times)
-        envelope = magnitude(analytic_signal(signal, spectrum))
-        amplitudes[row] = magnitude(fft.rfft(envelope), 2 / n_times)
+            chunk = _band_pass(chunk, bins)
+        fill_envelope_amplitudes(chunk, amplitudes[start : start + size])
+    amplitudes = amplitudes.reshape(*signals.shape[:-1], -1)
     amplitudes[..., 0] = 0.0
     if n_times % 2 == 0:
         amplitudes[..., -1] /= 2
     return np.arange(n_times // 2 + 1.0) * (fs / n_times), amplitudes
+
+
+def _band_pass(signals: FloatArray, bins: tuple[int, int] | None) -> FloatArray:
+    """Keep a range of bins of each signal; for None, its most impulsive ones."""
+    spectra = fft.rfft(signals - signals.mean(axis=1, keepdims=True))
+    for spectrum in spectra:
+        start, stop = bins or _kurtosis_bins(spectrum, 0)
+        spectrum[:start] = spectrum[stop:] = 0
+    return fft.irfft(spectra, signals.shape[1])
 
 
 def kurtosis_band(
