@@ -73,7 +73,8 @@ class Breakdown:
             own = fft.dct(windows[:, k])
             lent = _lent(self.pairs, own)
             if self.pairs.donors is not None:
-                lent /= _common_gain(lent, own)
+                # Bin 0 is an offset, such as gravity, which does not follow the level.
+                lent[:, 1:] /= _common_gain(lent, own)
             difference = lent - own
             for low, high in itertools.pairwise(edges):
                 inside = (low <= frequencies) & (frequencies < high)

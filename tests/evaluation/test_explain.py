@@ -18,8 +18,9 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import sklearn_faultdiag as fd
 from sklearn_faultdiag.datasets import make_bearing
-from sklearn_faultdiag.evaluation import explain
+from sklearn_faultdiag.evaluation import Importance, explain
 from sklearn_faultdiag.evaluation._columns import features_of_signal
+from sklearn_faultdiag.evaluation._swaps import _common_gain
 from sklearn_faultdiag.pipelines import make_diagnoser, make_kpls_kelm
 from sklearn_faultdiag.plot import ExplanationDisplay
 
@@ -139,6 +140,28 @@ def test_a_louder_recording_makes_no_band_important():
     found = explain(model.fit(X, Y), louder, NEW_Y, **OPTIONS)
     assert found.bands[0].name == "FE: 2,500 to 3,000 Hz"
     assert found.bands[1].share < 0.1
+
+
+def test_gravity_does_not_make_the_lowest_band_important():
+    model = make_kpls_kelm().fit(X + 30, Y)
+    found = explain(model, NEW + 30, NEW_Y, **OPTIONS)
+    assert found.bands[0].name == "FE: 2,500 to 3,000 Hz"
+    assert all(abs(part.share) < 0.05 for part in found.bands if part.band[0] == 0)
+
+
+@pytest.mark.parametrize(("ripple_db", "gain"), [(2, 10), (5, 1)])
+def test_only_spectra_of_one_shape_differ_by_a_gain(ripple_db, gain):
+    ripple = 10 ** (ripple_db / 20 * np.repeat([1, -1] * 8, 48))
+    found = _common_gain(10 * ripple[None], np.ones((1, 768)))
+    assert found[0, 0] == pytest.approx(gain)
+
+
+@pytest.mark.parametrize(
+    ("share", "error", "is_clear"),
+    [(0.03, 0, True), (0.015, 0, False), (0.2, 0.05, True), (0.2, 0.1, False)],
+)
+def test_a_clear_share_is_neither_tiny_nor_uncertain(share, error, is_clear):
+    assert Importance("band", share, error, {}).is_clear == is_clear
 
 
 @pytest.mark.parametrize("model", [make_diagnoser(), fd.NoveltyDetector()], ids=str)
