@@ -30,6 +30,12 @@ def rows_by_group(groups: Indices) -> list[Indices]:
     )
 
 
+def take_table_rows(X: Any, rows: Indices) -> Any:
+    """Index an array or a frame by position; brackets would pick a frame's columns."""
+    is_frame = hasattr(X, "columns")
+    return X.take(rows) if is_frame and hasattr(X, "take") else X[rows]
+
+
 def count_confusions(true: Indices, predicted: Indices, n_classes: int) -> Indices:
     """Count how often each class (row) was given each class (column)."""
     counts = np.bincount(true * n_classes + predicted, minlength=n_classes**2)

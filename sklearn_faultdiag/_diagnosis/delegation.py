@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import process_routing
 
+from .._core.groups import take_table_rows
 from .._core.recordings import group_parameters
 from .._core.validation import FloatArray, Indices
-from .._core.window_transformer import WindowTransformer
-from .._features.per_window import PerWindow
+from .._features.per_window import PerWindow, precompute_features
 from .._features.profile import SpectralProfile
 from ..signal._indicators.profile import PARTS, ProfileSettings, spectral_profile
 from .augmented import AugmentedClassifier
@@ -52,6 +51,8 @@ def take_rows(params: dict[str, Any], rows: Any, n_rows: int) -> dict[str, Any]:
 def shared_profile(estimator: Any) -> Callable[..., FloatArray] | None:
     """Give the classifier's features as a function of spectra, if they are one."""
     if not isinstance(estimator, AugmentedClassifier):
+        return None
+    if getattr(estimator, "weights_", [1])[0] == 0:  # The blend does not use them.
         return None
     step = getattr(estimator, "features_", estimator.features)
     if isinstance(step, PerWindow):
@@ -103,22 +104,16 @@ def _hold_out(
         return None
     rows = folds.rows
     X = windows[rows]
-    # Steps that learn nothing are the slow ones, and need not be repeated in each fold.
-    while (
-        isinstance(estimator, Pipeline)
-        and isinstance(estimator[0], PerWindow | WindowTransformer)
-        and len(estimator) > 1
-        and not fit_params
-    ):
-        X, estimator = np.asarray(clone(estimator[0]).fit_transform(X)), estimator[1:]
+    if not fit_params:
+        estimator, X = precompute_features(estimator, X)
     predicted = []
     for train, test in folds.splits:
         fitted = clone(estimator).fit(
-            X[train],
+            take_table_rows(X, train),
             labels[rows[train]],
             **take_rows(fit_params, rows[train], len(labels)),
         )
         test_params = take_rows(predict_params, rows[test], len(labels))
-        predicted.append(fitted.predict(X[test], **test_params))
+        predicted.append(fitted.predict(take_table_rows(X, test), **test_params))
     found = np.searchsorted(classes, np.concatenate(predicted))
     return confusion_shares(class_of[folds.tested], found, len(classes))

@@ -212,11 +212,7 @@ class Diagnoser(WindowClassifier):
         list of Verdict
             In the order in which the recordings first appear.
         """
-        class_of, signatures, evidence = self._examine(X, params)
-        return [
-            reach_verdict(name, class_of[rows], signatures[rows], evidence)
-            for name, rows in split_recordings(groups, len(class_of)).items()
-        ]
+        return self._classify_and_diagnose(X, groups, params)[1]
 
     def score(
         self,
@@ -256,6 +252,16 @@ class Diagnoser(WindowClassifier):
             mapping.add(caller=method, callee=method)
         router = MetadataRouter(owner=self).add_self_request(self)
         return router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def _classify_and_diagnose(
+        self, X: ArrayLike, groups: ArrayLike | None, params: dict[str, Any]
+    ) -> tuple[NDArray[Any], list[Verdict]]:
+        """Give the results of `predict` and of `diagnose`, in one pass."""
+        class_of, signatures, evidence = self._examine(X, params)
+        return self.classes_[class_of], [
+            reach_verdict(name, class_of[rows], signatures[rows], evidence)
+            for name, rows in split_recordings(groups, len(class_of)).items()
+        ]
 
     def _answer(self, method: str, X: ArrayLike, params: dict[str, Any]) -> Any:
         windows = validate_windows(self, X, reset=False)

@@ -194,6 +194,32 @@ class PerWindow(TransformerMixin, BaseEstimator):
         return tags
 
 
+def precompute_features(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """Run the first steps of a pipeline, as far as they take each window by itself.
+
+    They learn nothing, so cross-validation can run them once for all its folds without
+    leakage. Returns the rest of the pipeline and its input.
+    """
+    if type(estimator) is not Pipeline:
+        return estimator, X
+    n_steps = 0
+    for count, (_, step) in enumerate(estimator.steps[:-1], 1):
+        leaves = _leaves(step)
+        if not all(map(_learns_nothing, leaves)):
+            break
+        if not isinstance(leaves[-1], Decomposer):  # Modes take too much memory.
+            n_steps = count
+    if n_steps == 0:
+        return estimator, X
+    return estimator[n_steps:], clone(estimator[:n_steps]).fit_transform(X)
+
+
+def _learns_nothing(step: Any) -> bool:
+    # A user's subclass may learn from the windows or from their labels.
+    is_ours = type(step).__module__.startswith("sklearn_faultdiag.")
+    return is_ours and isinstance(step, PerWindow | WindowTransformer)
+
+
 def _children(step: Any) -> list[tuple[str, Any]] | None:
     if isinstance(step, Pipeline):
         return step.steps

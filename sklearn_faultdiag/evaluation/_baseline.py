@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from .._core.parallel import map_rows
 from .._core.validation import FloatArray, Indices
+from ..signal._moments import even_moments, kurtosis
 
 _BASELINE_NEIGHBOURS = 5
 _CHUNK_SAMPLES = 2**16
@@ -33,9 +34,6 @@ def predict_baseline(
 
 
 def _log_rms_and_kurtosis(windows: FloatArray) -> FloatArray:
-    # Imported late: it loads numba, which `RecordingSplit` does not need.
-    from ..signal._moments import even_moments, kurtosis
-
     second, fourth = even_moments(windows - windows.mean(axis=-1, keepdims=True))
     rms = np.sqrt(np.maximum(second, np.finfo(float).tiny))
     # Only a silent window has a kurtosis below 1.

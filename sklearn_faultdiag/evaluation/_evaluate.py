@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config
 from sklearn.base import clone
@@ -13,9 +14,10 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._core.groups import count_confusions, encode
+from .._core.groups import count_confusions, encode, take_table_rows
 from .._core.recordings import group_parameters
 from .._core.validation import Indices, check_equal_lengths, check_samples
+from .._features.per_window import precompute_features
 from .._splitting.folds import RecordingSplit, plan_folds
 from ._baseline import predict_baseline
 from ._result import Evaluation, confidence_interval
@@ -99,6 +101,9 @@ def evaluate(
 
     fit_params = dict.fromkeys(group_parameters(estimator), folds.groups) | params
     table = X if hasattr(X, "columns") else windows
+    # With a worker for each fold, computing the features once would save no time.
+    if not params and effective_n_jobs(n_jobs) < len(folds.splits):
+        estimator, table = precompute_features(estimator, table)
     # A group may be a machine, with a recording of each of several classes.
     names, group_of = encode("groups", folds.groups)
     recordings = group_of * len(classes) + class_of
@@ -168,7 +173,7 @@ def _fit_predict(
     """Give the test windows' labels, and how each recording's verdict came out."""
     train, test = split
     estimator.fit(
-        _take_rows(X, train),
+        take_table_rows(X, train),
         y[train],
         **{name: values[train] for name, values in params.items()},
     )
@@ -176,20 +181,19 @@ def _fit_predict(
     if get_config()["enable_metadata_routing"]:
         wanted = get_routing_for_object(estimator).consumes("predict", params)
     test_params = {name: params[name][test] for name in wanted}
-    tested, outcomes = _take_rows(X, test), []
-    if hasattr(estimator, "diagnose"):
-        truth = dict(zip(recordings[test].tolist(), y[test].tolist(), strict=True))
-        for found in estimator.diagnose(tested, recordings[test], **test_params):
-            is_right = found.verdict == truth[found.recording]
-            outcome = "unknown" if found.reason else "right" if is_right else "wrong"
-            outcomes.append((found.recording, outcome))
-    return np.asarray(estimator.predict(tested, **test_params)), outcomes
-
-
-def _take_rows(X: Any, rows: Indices) -> Any:
-    """Index an array or a frame by position; brackets would pick a frame's columns."""
-    is_frame = hasattr(X, "columns")
-    return X.take(rows) if is_frame and hasattr(X, "take") else X[rows]
+    tested = take_table_rows(X, test)
+    if not hasattr(estimator, "_classify_and_diagnose"):
+        return np.asarray(estimator.predict(tested, **test_params)), []
+    labels, verdicts = estimator._classify_and_diagnose(
+        tested, recordings[test], test_params
+    )
+    truth = dict(zip(recordings[test].tolist(), y[test].tolist(), strict=True))
+    outcomes = []
+    for found in verdicts:
+        is_right = found.verdict == truth[found.recording]
+        outcome = "unknown" if found.reason else "right" if is_right else "wrong"
+        outcomes.append((found.recording, outcome))
+    return labels, outcomes
 
 
 def _confusion_matrix(

@@ -1,3 +1,5 @@
+import dataclasses
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -11,9 +13,10 @@ from sklearn.linear_model import LinearRegression, RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix, recall_score
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+import sklearn_faultdiag as fd
 from sklearn_faultdiag.datasets import make_bearing
 from sklearn_faultdiag.evaluation import RecordingSplit, evaluate
 
@@ -215,3 +218,61 @@ def test_refusals(numbered, change, message):
     arguments = dict(zip(("X", "y", "groups"), numbered, strict=True))
     with pytest.raises(ValueError, match=message):
         evaluate(**{"estimator": DummyClassifier()} | arguments | change)
+
+
+def count_windows(monkeypatch, owner, method):
+    counts, original = [], getattr(owner, method)
+
+    def counted(self, X, *args, **options):
+        counts.append(len(X))
+        return original(self, X, *args, **options)
+
+    monkeypatch.setattr(owner, method, counted)
+    return counts
+
+
+@pytest.mark.parametrize("output", ["default", "pandas", "polars"])
+def test_window_features_are_computed_once_and_change_nothing(monkeypatch, output):
+    data = make_bearing(3, n_windows=3, window=256)
+    X, y, groups = data.data, data.target, data.groups
+    features = make_union(fd.ARSpectrumEnergy(4, 2), fd.EntropyFeatures("dispersion"))
+    model = make_pipeline(
+        fd.EMDTransformer(2), features, StandardScaler(), RidgeClassifier()
+    ).set_output(transform=output)
+    expected = cross_val_predict(model, X, y, groups=groups, cv=RecordingSplit())
+    decomposed = count_windows(monkeypatch, fd.EMDTransformer, "transform")
+    scaled = count_windows(monkeypatch, StandardScaler, "fit")
+    assert_array_equal(evaluate(model, X, y, groups).predictions, expected)
+    assert decomposed == [36]
+    assert scaled == [24, 24, 24]
+    assert not hasattr(model[0], "window_shape_")
+
+
+def test_a_subclass_of_a_feature_step_never_sees_the_test_windows(monkeypatch):
+    class Learning(fd.ARSpectrumEnergy):
+        pass
+
+    data = make_bearing(3, n_windows=3, window=256)
+    fitted = count_windows(monkeypatch, Learning, "fit")
+    model = make_pipeline(Learning(4, 2), RidgeClassifier())
+    evaluate(model, data.data, data.target, data.groups)
+    assert fitted == [24, 24, 24]
+
+
+def test_a_diagnoser_classifies_each_test_window_once(monkeypatch):
+    data = make_bearing(2, n_windows=4, window=256)
+    X, y, groups = data.data, data.target, data.groups
+    model = make_pipeline(fd.ARSpectrumEnergy(4, 4), RidgeClassifier())
+    expected = evaluate(model, X, y, groups).predictions
+    asked = count_windows(monkeypatch, fd.Diagnoser, "_answer")
+    result = evaluate(fd.Diagnoser(model), X, y, groups)
+    assert_array_equal(result.predictions, expected)
+    assert sum(result.verdicts.values()) == 8
+    assert not asked
+
+
+@pytest.mark.parametrize(("accuracy", "expected"), [(0.55, False), (0.65, True)])
+def test_beating_the_baseline_takes_a_fifth_fewer_errors(accuracy, expected):
+    result = evaluate(RidgeClassifier(), *make_recordings("aabb"))
+    result = dataclasses.replace(result, accuracy=accuracy, baseline_accuracy=0.5)
+    assert result.beats_baseline == expected

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
+from sklearn_faultdiag._splitting.duplicates import merge_duplicates
 from sklearn_faultdiag._splitting.folds import plan_folds
 from sklearn_faultdiag.datasets import fetch_cwru, make_bearing, make_check_valve
 from sklearn_faultdiag.evaluation import RecordingSplit
@@ -187,3 +188,14 @@ def test_continuous_targets_and_sparse_rows_are_split_by_group():
 def test_refusals(groups, message):
     with pytest.raises(ValueError, match=message):
         next(RecordingSplit().split(noise(6, 4), list("aaabbb"), groups))
+
+
+@pytest.mark.parametrize(
+    ("n_times", "error", "is_duplicate"),
+    [(512, 0.015, True), (512, 0.05, False), (100, 0, True), (40, 0, False)],
+)
+def test_a_duplicate_matches_closely_and_for_long_enough(n_times, error, is_duplicate):
+    X = noise(4, n_times)
+    rounding = np.random.default_rng(1).uniform(-error, error, X.shape)
+    merged = merge_duplicates(np.vstack([X, 2 * (X + rounding)]), np.arange(8) // 4)
+    assert (merged[1] == 0) == is_duplicate
