@@ -22,6 +22,7 @@ _MAX_SPEED_RATIO = 1.4
 _RESONANCES = 64
 _N_COSINES = 8
 _SNR_SPREAD_DB = 4
+_MAX_OFFSET = 2**16
 
 
 def augment(
@@ -114,7 +115,8 @@ VARIATIONS = {
 def _mix(spectra: Spectra, colour: Singles, snr_db: Singles, rng: Generator) -> Spectra:
     # Stretches of one sequence, each from its own offset, cost far less than new draws.
     n_bins = spectra.shape[-1]
-    sequence = rng.standard_normal(8 * n_bins, np.float32).view(np.complex64)
+    length = n_bins + min(3 * n_bins, _MAX_OFFSET)
+    sequence = rng.standard_normal(2 * length, np.float32).view(np.complex64)
     stretches = np.lib.stride_tricks.sliding_window_view(sequence, n_bins)
     noise = stretches[rng.integers(len(stretches), size=spectra.shape[:-1])] * colour
     balance = _energy(spectra.view(np.float32)) / _energy(noise.view(np.float32))

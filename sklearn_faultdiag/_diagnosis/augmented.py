@@ -21,13 +21,15 @@ from .._core.validation import (
 from .._core.window_transformer import validate_windows
 from .augmentations import VARIATIONS, augment
 from .base import WindowClassifier, profile_of, window_blocks
-from .experts import Expert, ask_experts, draw_sources, fit_expert
+from .experts import MIN_ROWS_PER_CLASS, Expert, ask_experts, draw_sources, fit_expert
 from .levels import find_confusable, measure_levels, weigh_levels
 
 _CHUNK_SAMPLES = 2**18
 # A noisy expert sees fewer copies and smoother spectra, which flatters its density.
 # It must beat the clean one by this much for each feature.
 _CLEAN_ADVANTAGE = 0.1
+# The features of a longer window scatter so little that fewer copies will do.
+_LONG_WINDOW, _LEAST_PER_CLASS = 2**15, 8
 
 
 class Augmented(NamedTuple):
@@ -69,7 +71,8 @@ class AugmentedClassifier(WindowClassifier):
         The number of copies for the clean expert; each noisy one gets a third as many,
         and any gets at least 40 for each class. By default, six for each window
         within 600 to 3,000 (fewer for windows under 1,024 samples), or one for each
-        window up to 20,000 if that is more.
+        window up to 20,000 if that is more. Beyond 32,768 samples a window, the 600
+        and the 40 fall in proportion to its length, the latter to no less than 8.
     random_state : int, RandomState or None, default=None
         Seeds the copies.
     n_jobs : int, default=None
@@ -200,10 +203,11 @@ class AugmentedClassifier(WindowClassifier):
         rng: np.random.Generator,
     ) -> Augmented:
         n_windows, _, n_times = windows.shape
-        # A short window is no quicker to describe, and has less to vary.
-        usual = min(max(6 * n_windows, 600), 3000) * min(n_times, 1024) // 1024
-        n_rows = self.n_copies or max(usual, min(max(n_windows, 300), 20_000))
-        sources = draw_sources(class_of, n_rows if snr_db is None else n_rows // 3, rng)
+        n_rows = self.n_copies or _count_copies(n_windows, n_times)
+        least = max(_fewer_if_long(MIN_ROWS_PER_CLASS, n_times), _LEAST_PER_CLASS)
+        sources = draw_sources(
+            class_of, n_rows if snr_db is None else n_rows // 3, rng, least
+        )
 
         def describe(rows: slice, rng: np.random.Generator) -> FloatArray:
             changed = augment(windows[sources[rows]], self.variations, snr_db, rng)
@@ -269,3 +273,16 @@ class AugmentedClassifier(WindowClassifier):
         return ask_experts(
             self.experts_, method, features, levels, self.clean_advantage_
         )
+
+
+def _count_copies(n_windows: int, n_times: int) -> int:
+    """Give the default of ``n_copies``."""
+    least = _fewer_if_long(600, n_times)
+    # A short window is no quicker to describe, and has less to vary.
+    usual = min(max(6 * n_windows, least), 3000) * min(n_times, 1024) // 1024
+    return max(usual, min(max(n_windows, least // 2), 20_000))
+
+
+def _fewer_if_long(n_copies: int, n_times: int) -> int:
+    """Lower a count of copies of long windows, to keep their samples the same."""
+    return n_copies * _LONG_WINDOW // max(n_times, _LONG_WINDOW)

@@ -1,6 +1,8 @@
 """A blend of models, each weighted by how it does on held-out training recordings."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +18,8 @@ from .augmented import Augmented, AugmentedClassifier
 from .base import profile_of
 from .experts import ask_experts
 from .held_out import HeldOut, confusion_shares, plan_held_out
-from .members import Member, ask_member, fit_member
+from .members import Member, ask_member, fit_member, weigh_models
 
-# A weight grows as exp(_SHARPNESS * accuracy): five points of accuracy double it.
-_SHARPNESS = 15
-# A smaller share of the best weight hardly ever changes a class.
-_LEAST_WEIGHT = 0.1
 _N_SPLITS = 5
 _SHORTEST_WINDOW = 64
 # Blocks of one recording flatter the models that rely on its level. So they get a say
@@ -171,12 +169,17 @@ class BlendedClassifier(AugmentedClassifier):
         self.members_: list[Any] = [None] * len(self.members)
         self.held_out_confusion_: FloatArray | None = None
         accuracy = 1.0
+        scores = None
         if folds := plan_held_out(windows, class_of, group_of, _N_SPLITS):
             rows = folds.rows
             features = (
                 self._describe(windows[rows]) if profile is None else profile[rows]
             )
-            scores = self._hold_out_expert(clean, windows, class_of, features, folds)
+            with _warn_if_refused("The augmented model", "It is used alone, untested"):
+                scores = self._hold_out_expert(
+                    clean, windows, class_of, features, folds
+                )
+        if folds and scores is not None:
             self.held_out_confusion_ = self._confusion(scores, class_of, folds)
             accuracy = self.held_out_confusion_.diagonal().mean()
             is_enough = accuracy >= _GOOD_ON_TIME_BLOCKS and folds.in_time_blocks.any()
@@ -225,22 +228,19 @@ class BlendedClassifier(AugmentedClassifier):
                 self.classes_,
             )
 
-        scores = [first]
-        for k, table in enumerate(tables):
-            answers = [
-                ask_member(train(k, rows), self._scoring, table[test])
-                for rows, test in folds.splits
-            ]
-            scores.append(self._as_scores(np.concatenate(answers)))
-        accuracies = np.array(
-            [
-                self._confusion(some, class_of, folds).diagonal().mean()
-                for some in scores
-            ]
-        )
-        weights = np.exp(_SHARPNESS * (accuracies - accuracies.max()))
-        weights[weights < _LEAST_WEIGHT] = 0
-        self.weights_ = weights / weights.sum()
+        scores = [first] + [np.zeros_like(first)] * len(tables)
+        accuracies = np.full(len(scores), -np.inf)
+        accuracies[0] = self._confusion(first, class_of, folds).diagonal().mean()
+        for k, table in enumerate(tables, 1):
+            with _warn_if_refused(f"members[{k - 1}]", "It gets no weight"):
+                answers = [
+                    ask_member(train(k - 1, rows), self._scoring, table[test])
+                    for rows, test in folds.splits
+                ]
+                scores[k] = self._as_scores(np.concatenate(answers))
+                confusion = self._confusion(scores[k], class_of, folds)
+                accuracies[k] = confusion.diagonal().mean()
+        self.weights_ = weigh_models(accuracies)
         self.score_scales_ = np.array([some.std() or 1.0 for some in scores])
         blend = np.tensordot(self.weights_ / self.score_scales_, scores, 1)
         self.held_out_confusion_ = self._confusion(blend, class_of, folds)
@@ -293,3 +293,16 @@ class BlendedClassifier(AugmentedClassifier):
         if method == "predict":
             return self.classes_[scores.argmax(axis=1)]
         return scores[:, 1] if len(self.classes_) == 2 else scores
+
+
+@contextmanager
+def _warn_if_refused(model: str, consequence: str) -> Iterator[None]:
+    """Carry on without a model whose steps need more rows than a fold has."""
+    try:
+        yield
+    except ValueError as error:
+        warnings.warn(
+            f"{model} could not be cross-validated on the training recordings "
+            f"({error}). {consequence}.",
+            stacklevel=1,
+        )

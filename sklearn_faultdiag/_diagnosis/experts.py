@@ -11,7 +11,7 @@ from .._core.groups import rows_by_group
 from .._core.validation import FloatArray, Indices
 from .whitening import best_log_density, fit_whitening, whiten
 
-_MIN_ROWS_PER_CLASS = 40
+MIN_ROWS_PER_CLASS = 40
 _CLASSIFIER_ROWS = 400
 
 
@@ -26,10 +26,15 @@ class Expert(TypedDict):
     classifier: Any
 
 
-def draw_sources(class_of: Indices, n_rows: int, rng: np.random.Generator) -> Indices:
+def draw_sources(
+    class_of: Indices,
+    n_rows: int,
+    rng: np.random.Generator,
+    least_per_class: int = MIN_ROWS_PER_CLASS,
+) -> Indices:
     """Pick windows to augment: the classes in turn, evenly spread through each."""
     members = rows_by_group(class_of)
-    n_each = max(n_rows // len(members), _MIN_ROWS_PER_CLASS)
+    n_each = max(n_rows // len(members), least_per_class)
     places = [(rng.permutation(n_each) + rng.random()) / n_each for _ in members]
     return np.column_stack(
         [
@@ -56,7 +61,7 @@ def fit_expert(
     centres = whiten(means - origin, factors)
     axes = np.linalg.svd(centres, full_matrices=False)[2][: len(means) - 1].T
     # A few coordinates need few rows.
-    n_rows = max(_CLASSIFIER_ROWS, _MIN_ROWS_PER_CLASS * len(classes))
+    n_rows = max(_CLASSIFIER_ROWS, MIN_ROWS_PER_CLASS * len(classes))
     rows = slice(max(n_rows, np.unique(class_of, return_index=True)[1].max() + 1))
     blocks = zip(factors, np.array_split(axes, len(factors)), strict=True)
     projection = np.vstack([factor @ block for factor, block in blocks])

@@ -11,6 +11,10 @@ from .._core.validation import FloatArray, Indices
 
 # The weight, squared, that is left to a feature whose class means are all equal.
 _LEAST_RELEVANCE = 0.05
+# A weight grows as exp(_SHARPNESS * accuracy): five points of accuracy double it.
+_SHARPNESS = 15
+# A smaller share of the best weight hardly ever changes a class.
+_LEAST_WEIGHT = 0.1
 
 
 class Member(NamedTuple):
@@ -52,3 +56,10 @@ def ask_member(member: Member, method: str, features: FloatArray) -> NDArray[Any
     if member.reducer is not None:
         points = np.asarray(member.reducer.transform(points))
     return getattr(member.classifier, method)(points)
+
+
+def weigh_models(accuracies: FloatArray) -> FloatArray:
+    """Turn held-out accuracies into weights that sum to 1."""
+    weights = np.exp(_SHARPNESS * (accuracies - accuracies.max()))
+    weights[weights < _LEAST_WEIGHT] = 0
+    return weights / weights.sum()

@@ -92,3 +92,44 @@ def test_channel_features_are_logarithms_ratios_and_correlations():
     ratio = X[:, 2].var(axis=1) / X[:, 0].var(axis=1)
     assert_allclose(found["x2_x0_log_variance_ratio"], np.log(ratio))
     assert_allclose(found["x1_x2_correlation"], [np.corrcoef(x)[1, 2] for x in X])
+
+
+class NeedsRows(NearestCentroid):
+    def __init__(self, n_rows=0):
+        super().__init__()
+        self.n_rows = n_rows
+
+    def fit(self, X, y):
+        if len(X) < self.n_rows:
+            raise ValueError("too few rows")
+        return super().fit(X, y)
+
+
+def test_a_member_that_refuses_a_fold_gets_no_weight():
+    X, y, groups = data_set((0.9, 1, 1.1), n_windows=4)
+    with pytest.warns(UserWarning, match=r"members\[\d\] could not .*too few rows"):
+        model = make_blend(classifier=NeedsRows(len(X))).fit(X, y, groups)
+    assert model.weights_.tolist() == [1, 0, 0]
+    assert model.held_out_confusion_.diagonal().mean() > 0.9
+    assert model.score(X, y) > 0.9
+
+
+def test_a_classifier_that_refuses_every_fold_is_still_trained():
+    X, y, groups = data_set((0.9, 1, 1.1), n_windows=4)
+    with pytest.warns(UserWarning, match="The augmented model could not"):
+        model = make_blend(classifier=NeedsRows(120)).fit(X, y, groups)
+    assert model.held_out_confusion_ is None
+    assert model.score(X, y) > 0.9
+
+
+def test_windows_too_short_for_the_members_are_left_to_the_augmented_model():
+    assert make_blend().fit(*orbits(0, window=40)).weights_.tolist() == [1, 0, 0]
+
+
+def test_diagnose_skips_the_features_of_a_model_without_weight(monkeypatch):
+    X, y, groups = orbits(0)
+    model = make_diagnoser().set_params(estimator__n_copies=120).fit(X, y, groups)
+    assert model.estimator_.weights_[0] == 0
+    expected = model.diagnose(X, groups)
+    monkeypatch.delattr("sklearn_faultdiag._diagnosis.delegation.spectral_profile")
+    assert model.diagnose(X, groups) == expected
