@@ -123,6 +123,11 @@ def compare_evaluation(n_units):
 
 
 def data_speed():
+    """Time the handling of data against the same job done with NumPy and SciPy.
+
+    Cutting several long recordings is one copy on both sides, so memory sets the pace.
+    Most of `fetch_cwru`'s time goes to checksums.
+    """
     for size in (1, 120_000), (4, 10_000), (40, 120_000):
         yield compare_segment(*size)
     for n_times in 4096, 1_000_000:

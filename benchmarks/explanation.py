@@ -44,6 +44,12 @@ def record(rng, channel, band, rise_db, mesh):
 
 
 def explanation_accuracy():
+    """Count the simulated machines on which the faulty band, of 48, is ranked first.
+
+    A machine has three channels, strong tones, and a gain and speed for each recording.
+    The fault is noise in one of 16 bands of one channel, both drawn at random. Accuracy
+    is the model's, on the held-out windows.
+    """
     for name, make_model in MODELS.items():
         for rise_db in 15, 6:
             hits, accuracies = 0, []

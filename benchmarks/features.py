@@ -97,6 +97,7 @@ def transforms_alone(X):
 
 
 def multi_domain_speed():
+    """The target is at most 1.4 times the cost of the two transforms alone."""
     for shape in SHAPES:
         X = windows(*shape)
         ours = transform(MultiDomainFeatures(FS), X)

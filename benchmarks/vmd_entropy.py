@@ -1,7 +1,6 @@
 """VMD and the entropies beside their peers, on real windows and one thread."""
 
 import functools
-import tracemalloc
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -9,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from sklearn_faultdiag import signal
 
 from .decomposition import each, windows  # Also gives modewise one thread.
-from .harness import best_time, format_time, publish, speed_row
+from .harness import best_time, publish, speed_row
 
 LENGTHS = 512, 2048, 8192, 65_536
 N_MODES, ALPHA, N_SWEEPS = 5, 2000, 100
@@ -48,6 +47,11 @@ def mode_difference(ours, theirs):
 
 
 def vmd_speed():
+    """Time five modes at equal sweeps, against modewise and vmdpy.
+
+    Differences are relative, in RMS. vmdpy keeps every sweep in memory, over 5 GB at
+    65,536 samples, so it is not run there.
+    """
     import modewise
     from vmdpy import VMD
 
@@ -75,6 +79,7 @@ def value_difference(ours, theirs):
 
 
 def entropy_speed():
+    """Time each entropy. EntropyHub's fuzzy one would take 34 GB at 65,536 samples."""
     import antropy
     import EntropyHub
 
@@ -91,36 +96,10 @@ def entropy_speed():
     ]:
         for n_times in LENGTHS:
             X, work = standardised(n_times), f"{name}, {n_times:,} samples"
-            if peer is hub_fuzzy and n_times > LONGEST_FOR_ENTROPYHUB_FUZZY:
-                yield dict.fromkeys(speed_row(work, 1, peer_name, 1), "") | {
-                    "Work": work,
-                    "Ours": format_time(best_time(each(ours, X))),
-                    "Peer": peer_name,
-                    "Note": f"not run: its matrix takes {8 * n_times**2 / 1e9:.0f} GB",
-                }
-            else:
+            if peer is not hub_fuzzy or n_times <= LONGEST_FOR_ENTROPYHUB_FUZZY:
                 yield race(work, X, ours, peer_name, peer, target, value_difference)
-
-
-def vmd_entropy_memory():
-    for function in [
-        signal.vmd,
-        signal.sample_entropy,
-        signal.fuzzy_entropy,
-        signal.dispersion_entropy,
-    ]:
-        row = {"Peak bytes a sample": function.__name__}
-        function(standardised(256)[0])
-        for n_times in LENGTHS:
-            x = standardised(n_times)[0]
-            tracemalloc.start()  # It sees the arrays of both NumPy and numba.
-            function(x)
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-            row[f"{n_times:,} samples"] = round(peak / n_times)
-        yield row
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        publish(vmd_speed, entropy_speed, vmd_entropy_memory)
+        publish(vmd_speed, entropy_speed)

@@ -49,7 +49,8 @@ def make_run_to_failure(
     knocks : float
         The share of snapshots in which something strikes the housing.
     stops : float
-        About the share of snapshots in which the machine stands still.
+        About the share of snapshots in which the machine stands still. Stops may
+        overlap, so the expected share is closer to ``1 - exp(-stops)``.
     random_state : int, RandomState, Generator or None
         The seed.
 
