@@ -1,5 +1,6 @@
 """What every reader is given, and what it returns: channels with their own timing."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -35,6 +36,8 @@ class Timing(NamedTuple):
     is_tentative: bool = False
     # Why the channel cannot be read at any one rate, if so.
     refusal: str = ""
+    # A bound on the relative error of an fs that was measured from times.
+    error: float = math.inf
 
 
 @dataclass(slots=True, eq=False)

@@ -29,7 +29,7 @@ _TIME = re.compile(
     r"(?i)(?:[\sT_,;.-]|at|time\W*){0,4}"
     r"(?P<hour>\d\d|\d(?=\D))(?P<mark>[-:._h]?)(?P<minute>\d\d)"
     r"(?:(?:(?P=mark)|m)(?P<second>\d\d)s?(?:[.,](?P<fraction>\d+))?)?"
-    r"(?!\d|[ _]?rpm|hz)"
+    r"(?!\d|[ _]?rpm|hz|/\d|-\d\d-\d\d)"  # Nor the year of another date.
     r"(?:\s*(?P<half>[ap]m)\b)?"
     r"(?:\s*(?P<utc>z|utc|gmt)?(?P<offset>(?:\+|(?<=:\d\d)-|(?<=\d{3})-)\d\d:\d\d|\+\d{4})?"
     r"(?![a-z]))?"

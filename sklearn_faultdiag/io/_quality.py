@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._recording import Finding, Recording
+from ._recording import Finding, Gaps, Recording
 
 # A channel that stays constant for one whole block has dropped out.
 _BLOCK = 1024
@@ -39,28 +39,37 @@ def check_quality(recording: Recording) -> list[Finding]:
     """
     findings = []
     if len(gaps := recording.gaps):
-        lost = gaps[:, 1].clip(0).sum(dtype=float) / recording.fs
-        back = " Time also goes backwards." if (gaps[:, 1] < 0).any() else ""
-        message = (
-            f"The sampling has {len(gaps):,} gap(s), the first at sample "
-            f"{gaps[0, 0]:,}; {lost:.3g} s are missing.{back}"
-        )
+        message = _describe_gaps(gaps, recording.fs)
         findings.append(Finding("gap", None, message, recording.path))
     for name, samples in zip(recording.channel_names, recording.data, strict=True):
+        label = name if name.isdecimal() else repr(name)
         findings += [
-            Finding(kind, name, f"Channel {name!r} {what}.", recording.path)
+            Finding(kind, name, f"Channel {label} {what}.", recording.path)
             for kind, what in _check_channel(samples)
         ]
     return findings
 
 
+def _describe_gaps(gaps: Gaps, fs: float) -> str:
+    count = "a gap" if len(gaps) == 1 else f"{len(gaps):,} gaps, the first"
+    text = f"The recording has {count} at sample {gaps[0, 0]:,}."
+    if lost := gaps[:, 1].clip(0).sum(dtype=float) / fs:
+        text += f" In all, {lost:.3g} s are missing."
+    if (gaps[:, 1] < 0).any():
+        text += " Time goes backwards, or resumes after a break of unknown length."
+    return text
+
+
 def _check_channel(samples: NDArray[Any]) -> Iterator[tuple[str, str]]:
     lows, highs, n_bad = _block_ranges(samples)
     if n_bad:
-        yield "non-finite", f"has {n_bad:,} missing or infinite sample(s)"
+        yield (
+            "non-finite",
+            f"has {n_bad:,} missing or infinite sample{'s' * (n_bad > 1)}",
+        )
     if n_bad == len(samples):
         return
-    low, high = float(np.nanmin(lows)), float(np.nanmax(highs))
+    low, high = float(np.fmin.reduce(lows)), float(np.fmax.reduce(highs))
     if low == high:
         yield "dead", f"is dead: every sample is {low:g}"
         return
@@ -82,7 +91,7 @@ def _check_channel(samples: NDArray[Any]) -> Iterator[tuple[str, str]]:
     if clipped:
         share = 100 * sum(clipped.values()) / len(samples)
         limits = " or ".join(f"{limit:g}" for limit in clipped)
-        yield "clipping", f"is clipped: {share:.3g}% of its samples are at {limits}"
+        yield "clipping", f"is clipped: {share:.2g}% of its samples are at {limits}"
 
 
 def _block_ranges(samples: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], int]:
@@ -109,15 +118,15 @@ def _count_clipped(
 
     Blocks that reach the top are judged on a sample of at most 256 of them.
     """
-    top = np.nanmax(peaks)
+    top = np.fmax.reduce(peaks)
     reaching = np.flatnonzero(peaks >= top - 2e-3 * span)
     picked = reaching[:: 1 + len(reaching) // 256]
     x = np.concatenate([samples[i * _BLOCK : (i + 1) * _BLOCK] for i in picked])
+    if np.count_nonzero(x == sign * top) < 3:
+        return 0
     x = sign * x[np.isfinite(x)].astype(float)
     at_top = x == top
     n_top = int(np.count_nonzero(at_top))
-    if n_top < 3:
-        return 0
     estimate = n_top * len(reaching) // len(picked)
     below = x[x < top - 1e-6 * span]
     if len(below) == 0:
@@ -125,9 +134,12 @@ def _count_clipped(
     # A sine has many samples at its peak too, but about as many just below it.
     drop = top - below.max()
     n_under = np.count_nonzero(below >= top - drop - 1e-3 * span)
-    if n_top > 4 * n_under:
+    # In a coarsely quantised signal, a few samples share the top value by chance.
+    levels = np.unique(x)
+    by_chance = 8 if 2 * len(levels) < len(x) - n_top else 0
+    if n_top > 4 * n_under + by_chance:
         return estimate
     # A peak flattened by quantisation falls away by one step; a clipped one by more.
     if drop > 1e-3 * span and (at_top[2:] & at_top[1:-1] & at_top[:-2]).any():
-        return estimate if drop > 4 * np.diff(np.unique(x)).min() else 0
+        return estimate if drop > 4 * np.diff(levels).min() else 0
     return 0

@@ -69,7 +69,12 @@ def combine_timings(
     if stated.fs is None:
         return joined
     if measured.fs and rates_agree(stated.fs, measured.fs):
-        return joined._replace(fs=stated.fs, unit_stated=True, is_tentative=False)
+        # A step of 0.000039 s is 25,600 Hz rounded, if the times show as much.
+        is_rounded = stated.fs % 1 and not rates_agree(
+            stated.fs, measured.fs, max(2 * measured.error, SAME_RATE)
+        )
+        fs = measured.fs if is_rounded else stated.fs
+        return joined._replace(fs=fs, unit_stated=True, is_tentative=False)
     if not is_only_clock:
         return joined
     if measured.fs and measured.unit_stated and not measured.is_tentative:
@@ -97,10 +102,8 @@ def measure_timing(times: NDArray[Any], unit: float | None, name: str) -> Timing
             refusal=_rate_change(times, column),
         )
     step, error, gaps = found
-    unit = unit or _epoch_unit(float(np.nanmax(times[-64:], initial=0)))
-    # Steps of 0.05 are 20 Hz or 20 kHz; steps of 0.001 can only be seconds.
-    # Tiny steps from a large start may be a spreadsheet's days.
-    if unit is None and (step > 0.0101 or (step < 1.5e-5 and times[0] > 25_000)):
+    unit = unit or _epoch_unit(float(np.nanmax(times[-64:], initial=0)), step, name)
+    if unit is None and not _must_be_seconds(float(times[0]), step, len(times)):
         return Timing(None, f"{column} steps by {step:g} and states no unit", gaps)
     fs = 1 / (step * (unit or 1.0))
     # The simplest rate that the times allow: 12000 rather than 11999.97.
@@ -116,7 +119,17 @@ def measure_timing(times: NDArray[Any], unit: float | None, name: str) -> Timing
         start if math.isfinite(start) else None,
         None,
         unit is not None,
+        error=error,
     )
+
+
+def _must_be_seconds(start: float, step: float, n_times: int) -> bool:
+    """Tell whether times that state no unit can only be in seconds."""
+    # Steps of 0.05 are 20 Hz or 20 kHz. Spreadsheets and MATLAB count in days, so their
+    # dates and times of day take tiny steps from a start that is far from 0.
+    is_date = step < 1.5e-5 and start > 25_000
+    is_time_of_day = step < 1.2e-6 and 10 * step * n_times < start < 1
+    return step <= 0.0101 and not is_date and not is_time_of_day
 
 
 def _rate_change(times: NDArray[Any], column: str) -> str:
@@ -134,10 +147,17 @@ def _rate_change(times: NDArray[Any], column: str) -> str:
     )
 
 
-def _epoch_unit(time: float) -> float | None:
-    """Recognise a Unix time between 2001 and 2096 by its size."""
-    units = (1.0, 1e-3, 1e-6, 1e-9)
-    return next((unit for unit in units if 1e9 < time * unit < 4e9), None)
+def _epoch_unit(time: float, step: float, name: str) -> float | None:
+    """Recognise a Unix time between 2001 and 2096 by its size, and give its unit.
+
+    The microseconds or nanoseconds since a device was switched on reach the same sizes.
+    Read as Unix times, they would give less than one sample a second.
+    """
+    is_named = "unix" in name.casefold() or "epoch" in name.casefold()
+    for unit in 1.0, 1e-3, 1e-6, 1e-9:
+        if 1e9 < time * unit < 4e9 and (is_named or step * unit < 1.1):
+            return unit
+    return None
 
 
 def _measure_step(times: NDArray[Any]) -> tuple[float, float, Gaps] | None:

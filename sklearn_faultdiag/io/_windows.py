@@ -191,14 +191,16 @@ def rate_ratio(fs: float, new_fs: float) -> float:
 def clean_runs(data: NDArray[Any], gaps: NDArray[Any]) -> NDArray[np.intp]:
     """Return the start and stop of each stretch with no gap and no missing sample."""
     n_times = data.shape[1]
-    edges = [[0, n_times], gaps[np.abs(gaps[:, 1]) > _HARMLESS_GAP, 0]]
+    edges = [gaps[np.abs(gaps[:, 1]) > _HARMLESS_GAP, 0]] if len(gaps) else []
     step = _CHUNK // len(data)
     for start in range(0, n_times if data.dtype.kind == "f" else 0, step):
         is_finite = np.isfinite(data[:, start : start + step + 1])
         if not is_finite.all():
             is_good = is_finite.all(axis=0)
             edges.append(start + 1 + np.flatnonzero(is_good[1:] != is_good[:-1]))
-    cuts = np.unique(np.concatenate(edges)).astype(np.intp)
+    if not edges and n_times:
+        return np.array([[0, n_times]], np.intp)
+    cuts = np.unique(np.concatenate([[0, n_times], *edges])).astype(np.intp)
     runs = np.column_stack([cuts[:-1], cuts[1:]])
     return runs[np.isfinite(data[:, runs[:, 0]]).all(axis=0)]
 

@@ -78,6 +78,11 @@ SETTING_NAME = re.compile(
     r"(?:.* )?(?:label|class|target|fault|condition|state|status|severity|speed|id)"
     r"|fault \w+|unit|machine|run|trial|segment|burst|packet|date|year|month|day"
 )
+# What a logger notes beside the vibration. A model would learn the weather from it.
+AMBIENT_NAME = re.compile(
+    r"(?:.* )?(?:temp|temperature?|humidity|battery|v?batt?|latitude|longitude)"
+    r" ?\d*(?: [cfv])?"
+)
 _NO_UNIT = re.compile(r"(?i)\W*|none|n/?a|units?|eu|a\.?u\.?|1|unknown|undefined")
 _FULL_WIDTH = str.maketrans("\uff08\uff09\uff3b\uff3d【】", "()[][]")
 _AMBIGUOUS = {"g", "m", "in", "nm", "Nm", "A", "mA", "N", "V", "bar", "counts"}

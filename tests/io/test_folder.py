@@ -310,3 +310,10 @@ def test_tables_of_any_extension_are_recordings_and_other_text_is_not(folder):
     book.save(folder / "worn/parts.xlsx")
     dataset = load_folder(folder, fs=8000)
     assert (len(dataset.files), len(dataset.skipped)) == (6, 3)
+
+
+def test_a_folder_without_subfolders_needs_a_label(folder):
+    with pytest.raises(ValueError, match="If all of them are healthy"):
+        load_folder(folder / "good")
+    assert set(load_folder(folder / "good", label="new").target) == {"new"}
+    assert set(load_folder(folder, label="new").target) == {"good", "worn"}

@@ -69,3 +69,17 @@ def test_every_form_of_table_reads_the_same(tmp_path, monkeypatch, name):
     text = SAME_TABLE[name]
     (tmp_path / "a.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     assert_array_equal(read_recording(tmp_path / "a.csv").data, SAMPLES)
+
+
+@given(
+    st.text('0123456789.,-+eE \t\r\n"x', min_size=1, max_size=40),
+    st.lists(st.sampled_from(["number", "text"]), max_size=2),
+    st.sampled_from(",\t "),
+)
+def test_any_text_is_split_as_python_splits_it_or_left_alone(text, kinds, separator):
+    kinds = ["number", *kinds]
+    if (columns := parse(text, kinds, separator)) is not None:
+        lines = [line for line in text.splitlines() if line]
+        rows = [line.split(separator.strip(" ") or None) for line in lines]
+        numbers = [i for i, kind in enumerate(kinds) if kind == "number"]
+        assert columns.tolist() == [[float(row[i]) for row in rows] for i in numbers]

@@ -55,7 +55,7 @@ def column_role(
 
     ``is_leading`` says that at most an index comes before it. Returns "signal",
     "time", "step" (between times), "counter", "axis" (such as an angle), "rate",
-    "speed", "tacho" or "setting".
+    "speed", "tacho", "setting" or "ambient" (such as a temperature).
     """
     if values.dtype.kind in "mM":
         return "time"
@@ -76,6 +76,9 @@ def column_role(
         # A header that is only a unit, as "NS" or "Sec", may mean something else.
         is_unit = header.casefold() == own_unit
         return "signal" if is_unit and swings(values) else "time"
+    measured = find_unit(unit)
+    if _words.AMBIENT_NAME.fullmatch(name) or (measured and measured.symbol == "°C"):
+        return "ambient"
     if len(spread) < 2:
         return "signal"
     if _words.SETTING_NAME.fullmatch(name) and _is_setting(name, values, spread):
@@ -92,7 +95,7 @@ def column_role(
             )
         return "signal"
     # "DE_time" may be a vibration, and "T" or "T1" a temperature.
-    is_measured = (measured := find_unit(unit)) and measured.symbol != "counts"
+    is_measured = measured and measured.symbol != "counts"
     is_even, ramps = rises and _is_even(strides), _ramps(values)
     names_time = _words.TIME_NAME.fullmatch(name) and (
         not re.fullmatch(r"t ?\d*|t [a-z]+\d*|x axis", name)
@@ -134,6 +137,10 @@ def _is_step(spread: list[float]) -> bool:
 def is_step_of(values: NDArray[Any], times: NDArray[Any]) -> bool:
     """Tell a column that holds the difference between each time and its neighbour."""
     if len(values) < 16 or times.dtype.kind in "mM" or not values[1] > 0:
+        return False
+    # Most columns are ruled out by their second value, which is one of the first steps.
+    first, second, third = times[:3].tolist()
+    if not values[1] < 1.02 * max(second - first, third - second):
         return False
     steps = np.diff(times[:64].astype(float))
     head = values[:64]

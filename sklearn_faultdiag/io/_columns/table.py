@@ -36,10 +36,10 @@ def table_channels(
 
     A column without a header has the name "". ``stated`` is what the file says of the
     whole table; ``signal_rates`` and ``signal_units`` are what it says of each signal.
-    ``restarts`` are the rows before which the header is repeated.
+    ``restarts`` are the rows that follow a repeated header or several empty rows.
     """
     read_rows = _row_reader(columns)
-    if len(names) == 1 and not names[0] and not signal_units:
+    if len(names) == 1 and not (names[0] or signal_units or restarts):
         return Contents([Channel("0", len(columns[0]), read_rows, 0, stated)])
     units = units or [""] * len(names)
     roles, clocks = _find_roles(columns, names, units)
@@ -47,7 +47,7 @@ def table_channels(
         # A ramp is a signal after all, if nothing else is and its name allows it.
         for i, name in enumerate(names):
             is_number = columns[i].dtype.kind not in "mM"
-            if roles[i] in ("counter", "axis", "tacho") or (
+            if roles[i] in ("counter", "axis", "tacho", "ambient") or (
                 is_number and _words.is_unnamed(name)
             ):
                 roles[i] = "signal"

@@ -48,12 +48,15 @@ def _units_to_hold_out(entries: list[Entry]) -> tuple[list[str | None], list[Fin
     findings = []
     if lone:
         message = (
-            f"Only one unit was recorded as {', '.join(map(repr, lone))}. Its "
-            "recordings are held out instead, which says nothing of another machine."
+            f"Only one unit was recorded as {', '.join(map(repr, lone))}. The test "
+            "holds out its recordings one by one, so it does not show how the model "
+            "does on another machine."
         )
         findings.append(Finding("groups", None, message))
     if any(entry.unit for entry in entries):
-        message = "No unit is given, so it is taken for a machine of its own."
+        message = (
+            "The manifest names no unit (machine), so it counts as another machine."
+        )
         findings += [
             Finding("groups", None, message, str(e.path)) for e in entries if not e.unit
         ]

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,8 +41,11 @@ def find_recordings(folder: Path) -> tuple[list[Path], Skipped]:
     return files, skipped
 
 
-def list_recordings(path: Path) -> tuple[list[Entry], Skipped]:
-    """List the labelled files under a folder or in a manifest, and the others."""
+def list_recordings(path: Path, label: str | None) -> tuple[list[Entry], Skipped]:
+    """List the labelled files under a folder or in a manifest, and the others.
+
+    ``label`` is the class of a folder that has no recordings in subfolders.
+    """
     if path.is_file():
         return read_manifest(path), []
     if not path.is_dir():
@@ -55,28 +59,37 @@ def list_recordings(path: Path) -> tuple[list[Entry], Skipped]:
             others = [file for file in files if file.resolve() not in listed]
             return entries, skipped + [(str(f), "not in the manifest") for f in others]
 
-    entries = []
+    entries, loose = [], []
     for file in files:
         if not is_recording(file):
             skipped.append((str(file), "not a format of recordings"))
         elif file.parent == path:
-            skipped.append((str(file), "not in a class subfolder"))
+            loose.append(file)
         else:
             entries.append(Entry(file, file.relative_to(path).parts[0]))
-    if not entries:
+    if entries:
+        return entries, skipped + [(str(f), "not in a class subfolder") for f in loose]
+    if loose and label:
+        return [Entry(file, label) for file in loose], skipped
+    if loose:
         raise ValueError(
-            f"{path} has no recordings in subfolders. Give it one subfolder for each "
-            "class (healthy/ alone will do), or a manifest.csv with the columns path "
-            f"and label. The formats are {', '.join(FORMATS)}."
+            f"{path} has no recordings in subfolders, so the class of its files is not "
+            f"known. If all of them are healthy, move them into {path / 'healthy'}. "
+            "Otherwise give each class a subfolder, or add a manifest.csv with the "
+            "columns path and label."
         )
-    return entries, skipped
+    raise ValueError(
+        f"{path} has no recordings in subfolders. Give it one subfolder for each "
+        "class (healthy/ alone will do), or a manifest.csv with the columns path "
+        f"and label. The formats are {', '.join(FORMATS)}."
+    )
 
 
 def _walk(folder: Path, skipped: Skipped, above: frozenset[Path]) -> Iterator[Path]:
     """Yield visible files in a fixed order, following links but not in circles."""
     if (real := folder.resolve()) in above:
         return
-    for path in sorted(folder.iterdir()):
+    for path in sorted(folder.iterdir(), key=os.path.normcase):
         if path.name.startswith((".", "~$", "__MACOSX", "__pycache__", "$RECYCLE")):
             skipped.append((str(path), "hidden"))
         elif path.is_dir():

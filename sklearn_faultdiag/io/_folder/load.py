@@ -47,6 +47,7 @@ def load_folder(
     fs: float | None = None,
     channels: str | int | Sequence[str | int] | None = None,
     unit: str | Sequence[str | None] | None = None,
+    label: str | None = None,
     verbose: int = 0,
     **options: Any,
 ) -> "Bunch":
@@ -76,6 +77,9 @@ def load_folder(
     unit : str or list of str, optional
         The unit of the samples in files for which the manifest gives none, as in
         `read_recording`. It overrules the files' own.
+    label : str, optional
+        The class of the recordings, if they lie in ``path`` itself and not in
+        subfolders. Without it such a folder is refused, as it may mix classes.
     verbose : int, default=0
         If true, show a progress bar on standard error.
     **options : dict
@@ -129,7 +133,7 @@ def load_folder(
     window = None if window is None else check_integer("window", window, 1)
     fs = None if fs is None else check_real("fs", fs)
     chosen = check_channels(channels)
-    entries, skipped = list_recordings(Path(path).expanduser())
+    entries, skipped = list_recordings(Path(path).expanduser(), label)
     options |= {"fs": fs, "channels": chosen, "unit": check_units(unit)}
     entries, recordings = _read_all(entries, skipped, options, verbose)
     if not entries:
@@ -183,7 +187,10 @@ def load_folder(
     for i, dead in enumerate(selection.dead_windows(entries, pieces)):
         pieces[i] = pieces[i][~dead] if dead.any() else pieces[i]
         if dead.any() and not dead.all():
-            message = f"{dead.sum():,} window(s) with a dead channel were left out."
+            message = (
+                f"Left out {dead.sum():,} of {len(dead):,} windows, in which a channel "
+                "is dead."
+            )
             findings.append(Finding("dropped", None, message, str(entries[i].path)))
     emptied = [i for i, piece in enumerate(pieces) if not len(piece)]
     leave_out(dict.fromkeys(emptied, "a channel is dead throughout"), pieces, speeds)

@@ -25,13 +25,16 @@ _MARKED_NOTE = re.compile(r"[;!*]+ *[^\W\d][^;]*")
 _MISSING = re.compile(
     r"(?i)[-+]?nan|n/?a|null|none|-+|#(?:n/a|[a-z/0]+[!?])|-?1\.#(?:qnan|ind)0*"
 )
+# Graphtec's loggers write "+ 0.125", and MATLAB writes a duration as "0.001 sec".
+_DECORATION = re.compile(r"(?<=^[-+]) +| sec$")
+_USUAL_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _NUMBER = re.compile(rf"(?ai){NUMBER}|[-+]?inf(?:inity)?")
 _CLOCK = re.compile(CLOCK)
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ \xa0\u202f'](?=\d{3}(?!\d))")
 
 
 def decode(raw: bytes) -> str:
-    return raw.decode("utf-8-sig", errors="replace")
+    return raw.decode(errors="replace").removeprefix("\ufeff")
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -53,10 +56,13 @@ def is_comment(line: str) -> bool:
     )
 
 
+@functools.lru_cache(maxsize=4096)  # Finding a layout asks about each cell many times.
 def cell_kind(cell: str) -> str:
     """Return "number", "empty", "missing", "clock" or "text"."""
     if not cell:
         return "empty"
+    if _USUAL_NUMBER.fullmatch(cell):
+        return "number"
     if _NUMBER.fullmatch(cell):
         several_marks = cell.count(".") + cell.count(",") > 1
         if not several_marks or any(plain_number(cell, m, True) for m in ".,"):
@@ -72,6 +78,8 @@ def cell_kind(cell: str) -> str:
 def plain_number(cell: str, decimal: str, decimal_is_sure: bool) -> str | None:
     """Rewrite a number without grouping or typography; None if it is not one."""
     cell = _SPACE_IN_NUMBER.sub("", cell.replace("\N{MINUS SIGN}", "-"))
+    # PicoScope writes the sign for infinity where a sample is out of range.
+    cell = _DECORATION.sub("", cell).replace("\N{INFINITY}", "inf")
     plain, grouped = _number_patterns(decimal)
     if plain.fullmatch(cell):
         return cell.lstrip("+")

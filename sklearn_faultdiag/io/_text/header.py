@@ -5,7 +5,7 @@ import re
 from .. import _words
 from .._errors import ReadError
 from .cells import SPOILT_NUMBER, cell_kind, decode, is_comment, split_line
-from .statements import find_statements
+from .statements import find_statements, find_time_unit
 
 UNIT = re.compile(
     r"[(\[].*[)\]]|m?g|m?v|volts?|k?n|k?pa|bar|ma|[mμu]?m|rpm|counts?|-|.?c|deg"
@@ -58,6 +58,24 @@ def find_first_row(lines: list[bytes], separator: str, kinds: list[str]) -> int:
             "the line that names the columns with header_row= (--header-row)."
         )
     return first
+
+
+def find_keyed_header(
+    lines: list[bytes], separator: str, kinds: list[str]
+) -> tuple[int, list[str]] | None:
+    """Give the first line of data and the names, in a file of Yokogawa's layout.
+
+    Each setting has its key in a first column that the rows leave empty, and a value
+    over every channel. Settings that are numbers would otherwise pass for samples.
+    """
+    names = None
+    for number, line in enumerate(lines[:64] if kinds[0] == "empty" else ()):
+        row = split_line(decode(line), separator)
+        if row[0].casefold() == "tracename":
+            names = ["", *row[1:], *[""] * len(kinds)][: len(kinds)]
+        elif names and not row[0] and any(row):
+            return number, names
+    return None
 
 
 def _is_damaged_row(
@@ -207,11 +225,14 @@ def _names_time(cell: str) -> bool:
 def _is_setting(line: str, row: list[str], separator: str) -> bool:
     """Recognise a line such as ``Operator: Ann`` or ``Gain,2``."""
     pairs = [bool(re.search(r": |:$|=|```", cell)) for cell in row if cell]
+    # Logger Pro puts the run before each name, as in "Run 1: Time (s)".
+    if re.fullmatch(r"(?i)[^:]*: time \(\w+\)", row[0]):
+        return False
     if all(pairs) or (any(pairs) and (is_comment(line) or row[0].endswith(":"))):
         return True
     if len(pairs) == 2 and cell_kind(row[1]) == "number" and not _names_time(row[0]):
         return True
-    return any(find_statements([line], separator, "."))
+    return any(find_statements([line], separator, ".")) or bool(find_time_unit([line]))
 
 
 def _split_header(

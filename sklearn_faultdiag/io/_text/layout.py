@@ -22,6 +22,7 @@ from .header import (
     are_column_numbers,
     find_first_row,
     find_header,
+    find_keyed_header,
     is_numeric_title,
 )
 
@@ -33,6 +34,9 @@ ONE_COLUMN = "\x1f"
 _SEPARATORS = ("\t", ";", "|", ",", " ", ONE_COLUMN)
 _DIGIT = re.compile(r"\d")
 _WHOLE = re.compile(r"-?\d+(?:[eE][-+]?\d+)?")
+# Arduino's serial monitor puts the computer's time before each line.
+_STAMPED = re.compile(r"[\d:.]+ -> .*\d")
+_FULL_EXPONENT = re.compile(r"[eE][-+]\d\d")
 _SUMMARY = re.compile(r"(?i)(?:total|sum|summe|mean|average|min|max|rms|std)\W*")
 
 
@@ -86,9 +90,21 @@ def find_layout(file: BinaryIO, size: int, options: TextOptions) -> Layout:
         rows = [[",".join(row)] for row in rows]
         layout = _describe(head, size, tail, ONE_COLUMN, rows, options)
     if len(rows) >= _SAMPLE_LINES:
+        if layout.stop == size and tail and not tail[-1].endswith((b"\n", b"\r")):
+            _check_last_number([row[-1] for row in rows])
         columns = list(zip(*rows[-_SAMPLE_LINES:], strict=False))
         refuse_long_form(layout.names, [k == "text" for k in layout.kinds], columns)
     return layout
+
+
+def _check_last_number(cells: list[str]) -> None:
+    """Refuse a last number that has lost its exponent, and would be a huge spike."""
+    *others, last = cells
+    is_whole = _FULL_EXPONENT.search(last) or not re.search("[1-9]", last)
+    # Unlike %e, %g varies in length, and drops the exponent of a larger number.
+    lengths = {len(cell.lstrip("+-")) for cell in others}
+    if not is_whole and len(lengths) == 1 and all(map(_FULL_EXPONENT.search, others)):
+        raise ReadError(f"it is cut short within its last number, {last!r}.")
 
 
 def _lines_at(file: BinaryIO, offset: int, *, to_end: bool = False) -> list[bytes]:
@@ -97,7 +113,8 @@ def _lines_at(file: BinaryIO, offset: int, *, to_end: bool = False) -> list[byte
         start = file.seek(max(0, offset - extra))
         lines = file.read(4096 + extra).splitlines(keepends=True)
         lines = lines[1 if start else 0 : None if to_end else -1]
-        if sum(bool(line.strip(b" \t,;\r\n")) for line in lines[:64]) > 4 or not start:
+        filled = (line for line in lines[:64] if line.strip(b" \t,;\r\n"))
+        if len(list(itertools.islice(filled, 5))) > 4 or not start:
             break
     return lines
 
@@ -156,7 +173,13 @@ def _describe(
     rows = [row for row in rows if len(row) == width]
     kinds = [_column_kind(cells) for cells in zip(*rows, strict=True)]
     lines = head.splitlines(keepends=True)
-    skipped = options.header_row or 0
+    if all(_STAMPED.match(row[0]) for row in rows):
+        raise ReadError(
+            f"its first values are joined to a time stamp, as in {rows[-1][0]!r}. "
+            "Replace '->' by the delimiter, or record without time stamps."
+        )
+    keyed = None if options.header_row else find_keyed_header(lines, separator, kinds)
+    skipped = keyed[0] if keyed else options.header_row or 0
     first = skipped + find_first_row(lines[skipped:], separator, kinds)
     first_rows = [split_line(decode(x), separator) for x in lines[first : first + 3]]
     side_settings: list[str] = []
@@ -174,6 +197,8 @@ def _describe(
     names, units = find_header(
         preamble, separator, kinds, first_rows[0][0], options.header_row
     )
+    if keyed:
+        names, units = keyed[1], [""] * width
     if numbered and len(numbered) == width > 1 and not any(names):
         names = numbered
     numbers = [

@@ -16,13 +16,16 @@ from .._contents import TextOptions
 from .._errors import ReadError
 from .cells import CLOCK, ISO_TIME, decode, is_comment
 from .layout import Layout, read_head
-from .repair import Repairer
+from .repair import MAX_EMPTY_ROWS, Repairer
 
 _BLOCK_BYTES = 2**25
 _REPAIR_BYTES = 2**15
 # From this size on, the compiled parser repays loading it. Its blocks fit in the cache.
 _COMPILED_BYTES, _COMPILED_BLOCK_BYTES = 2**24, 2**20
 _MAX_TRANSPOSED_BYTES = 2**26
+# The commonest of the spellings that `plain_number` and `cell_kind` accept.
+_SPELLINGS = dict.fromkeys(["#N/A", "N/A", "n/a", "NA", "#DIV/0!", "null"], "nan")
+_SPELLINGS |= {"\N{INFINITY}": "inf", " sec": "", "+ ": "+", "- ": "-"}
 
 
 class Rows(NamedTuple):
@@ -30,7 +33,7 @@ class Rows(NamedTuple):
 
     matrix: NDArray[Any]  # Of shape (n_columns, n_rows), with clocks in seconds.
     n_rows: list[int]  # In each span of bytes.
-    restarts: list[int]  # The rows before which the header is repeated.
+    restarts: list[int]  # The rows that follow a repeated header or several empty rows.
 
 
 def read_matrix(file: BinaryIO, layout: Layout, spans: list[tuple[int, int]]) -> Rows:
@@ -182,9 +185,13 @@ class _Parser:
             return
         except self.arrow.ArrowInvalid:
             text = bytes(block)
-        if separator == " ":  # Columns aligned with blanks.
+        # Rewriting the whole block is a hundred times as fast as repairing its lines.
+        plain = _single_blanks(text) if separator == " " else text
+        for spelling, replacement in _SPELLINGS.items():
+            plain = plain.replace(spelling.encode(), replacement.encode())
+        if plain != text:
             try:
-                yield self._convert(_single_blanks(text), " ")
+                yield self._convert(plain, separator)
                 return
             except self.arrow.ArrowInvalid:
                 pass
@@ -203,7 +210,10 @@ class _Parser:
                 use_threads=len(text) > 2**17,
                 block_size=min(max(len(text) // 4 + 1024, 2**17), 2**20),
             ),
-            self.csv.ParseOptions(delimiter=separator),
+            # In a table of one column, an empty line is an empty cell.
+            self.csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=len(self.names) > 1
+            ),
             self.conversion,
         )
         if table.num_rows < _count_quoted_lines(text):
@@ -213,11 +223,15 @@ class _Parser:
             for column in table.columns
         ]
         if all(column.null_count for column in table.columns):
-            # A row of bare separators is no sample.
+            # A row of bare separators is no sample, but several are a dropout.
             joined = np.array([np.concatenate(pieces) for pieces in columns])
             masks = [column.is_null().cast("float64") for column in table.columns]
             empty = [np.concatenate(list(map(to_numpy, m.chunks))) for m in masks]
-            return [[row] for row in joined[:, ~np.all(empty, axis=0)]]
+            kept = np.flatnonzero(~np.all(empty, axis=0))
+            n_skipped = np.diff(kept, prepend=-1, append=table.num_rows) - 1
+            after = self.n_rows + np.flatnonzero(n_skipped > MAX_EMPTY_ROWS)
+            self.repairer.restarts.update(after.tolist())
+            return [[row] for row in joined[:, kept]]
         return columns
 
     def _seconds_or_numbers(self, array: Any) -> FloatArray:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ..._core.jit import jit
 from ..._core.validation import FloatArray
 from .layout import Layout
+from .repair import MAX_EMPTY_ROWS
 
 _MAX_THREADS = 8
 _MAX_EXPONENT = 80
@@ -79,12 +80,15 @@ def _parse_rows(
     The text ends with a line end, which stops every scan.
     """
     # Unsigned, so that indexing needs no test for a negative position.
-    at, one, n_rows = np.uint64(0), np.uint64(1), 0
+    at, one, n_rows, n_ends = np.uint64(0), np.uint64(1), 0, 0
     while at < len(text):
         if text[at] == _LF or text[at] == _CR:
             at += one
+            n_ends += 1
+            if n_ends > 1 + MAX_EMPTY_ROWS:  # Perhaps a dropout, which pyarrow finds.
+                return -1
             continue
-        n_read = 0
+        n_read = n_ends = 0
         for field in range(len(is_number)):
             while text[at] == _SPACE or (text[at] == _TAB and separator == _SPACE):
                 at += one

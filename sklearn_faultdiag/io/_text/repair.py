@@ -17,10 +17,12 @@ from .layout import Layout
 from .statements import find_statements
 
 _MAX_NOTE_LINES = 20
+# More empty rows than this, one after another, stand for lost samples.
+MAX_EMPTY_ROWS = 3
 
 
 class Repairer:
-    """Repairs the lines of one table, and notes where its header is repeated."""
+    """Repairs the lines of one table, and notes where its rows are interrupted."""
 
     def __init__(self, file: BinaryIO, layout: Layout) -> None:
         self.file, self.layout, self.columns = file, layout, layout.columns
@@ -30,24 +32,26 @@ class Repairer:
 
     def repair(self, text: bytes, offset: int, n_rows_before: int) -> bytes:
         """Rewrite lines as plain tab-separated values, or name the first bad one."""
-        layout, repaired = self.layout, [""]
+        layout, n_empty = self.layout, 0
+        repaired: list[str] = []
         lines = text.splitlines(keepends=True)
         while lines:
             line = self._take_record(lines)
             decoded = " ".join(decode(line).splitlines())
             row = split_line(decoded, layout.separator)
             is_header = decoded in layout.preamble and cell_kind(row[-1]) != "number"
+            n_empty = 0 if any(row) else n_empty + 1
             try:
                 if is_comment(decoded):
                     self._check_comment(decoded)
-                elif is_header and any(row):
-                    self.restarts.add(n_rows_before + len(repaired) - 1)
+                elif (is_header and any(row)) or n_empty > MAX_EMPTY_ROWS:
+                    self.restarts.add(n_rows_before + len(repaired))
                 elif any(row):
                     repaired.append("\t".join(self._repair_row(row)))
             except ReadError as error:
                 raise ReadError(f"line {self._line_number(offset):,} {error}") from None
             offset += len(line)
-        return "\n".join([*repaired, ""]).encode()
+        return "\n".join(["", *repaired, ""]).encode()
 
     def _take_record(self, lines: list[bytes]) -> bytes:
         """Take a line, with those over which a quoted note runs on.

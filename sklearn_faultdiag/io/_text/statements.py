@@ -30,6 +30,9 @@ _UNITS = re.compile(
     r"(?i)\W*(?:(?:vertical|v|y|y[ _-]axis|signal|data|channel|engineering)[ _]?)?"
     r"(?:units?|einheit)(?:[ _]label)?\"?\s*[:=,;|\t]+(.*)"
 )
+_TIME_UNIT = re.compile(
+    r"(?i)\W*(?:horizontal|h|x|x[ _-]axis|time(?:stamp)?)[ _]?units?\W+(\w+)"
+)
 _NAMES = re.compile(r"(?i)\W*source\"?\s*[:=,;|\t]+(.*)")
 _START_KEY = re.compile(r"(?i)start|begin|trigger|record|acqui|measure|meas")
 _OTHER_DATE_KEY = re.compile(
@@ -38,18 +41,23 @@ _OTHER_DATE_KEY = re.compile(
 
 
 def find_statements(
-    lines: list[str], separator: str, decimal: str
+    lines: list[str], separator: str, decimal: str | None
 ) -> tuple[set[float], float | None]:
-    """Find the rates (Hz) and the speed (rpm) that some lines state."""
+    """Find the rates (Hz) and the speed (rpm) that some lines state.
+
+    If the ``decimal`` mark is not known, "12.800 Hz" is ambiguous and is passed over.
+    """
     rates, speed = set(), None
     for line in filter(re.compile(r"\d").search, lines):
-        line = re.sub(r"(?<=\d)[ \xa0\u202f](?=\d{3}\b)", "", line.casefold())
+        line = re.sub(r"(?<=\d)[ \xa0\u202f'](?=\d{3}\b)", "", line.casefold())
         for match in re.finditer(_STATEMENT, line):
-            unit, text = match["after"] or match["before"], match["value"]
+            unit, text = match["after"] or match["before"], match["value"].rstrip(".,")
             if not match["after"] and line[match.start("value") - 1] == separator:
                 text = text.split(separator)[0]  # One value for each channel.
+            may_be_thousands = not match["step"] and unit in (None, "hz", "rpm")
             try:
-                value = read_quantity(text, decimal)
+                mark = decimal or (None if may_be_thousands else ".")
+                value = read_quantity(text, mark)
             except ValueError:
                 continue
             is_other = not unit and _OTHER_UNIT.match(line, match.end("value"))
@@ -110,6 +118,14 @@ def find_units(lines: list[str], separator: str) -> list[str]:
         if any(map(is_unit, cells)):
             units += cells
     return units[:1] if len(set(units)) == 1 else units
+
+
+def find_time_unit(lines: list[str]) -> str:
+    """Find the unit of the time column in a line such as ``Time unit: ms``."""
+    units = (
+        match[1].casefold() for match in filter(None, map(_TIME_UNIT.match, lines))
+    )
+    return next((unit for unit in units if unit in SECONDS), "")
 
 
 def find_signal_names(lines: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ from .._columns.table import table_channels
 from .._contents import Contents
 from .._dates import find_date
 from .._timebase import stated_timing
+from .._words import words
 from . import statements
 from .layout import Layout
 
@@ -21,10 +22,16 @@ def table_contents(
     """Make channels of the columns that `read_matrix` returned."""
     names = [layout.names[i] for i in layout.columns]
     units = [layout.units[i] for i in layout.columns]
+    lines = [*layout.preamble, *layout.side_settings]
+    time_unit = statements.find_time_unit(lines)
     for row, column in enumerate(layout.columns):
         if layout.kinds[column] == "clock":
             units[row] = "s"
             _to_unix_time(matrix[row], layout.first_row, column)
+        elif "".join(layout.first_row[column : column + 1]).endswith(" sec"):
+            units[row] = "s"
+        elif time_unit and words(names[row]) in ("t", "time", "timestamp"):
+            units[row] = units[row] or time_unit
     # A column of text may give the unit of the column before it.
     for row, column in enumerate(layout.columns):
         name, cell = (
@@ -43,9 +50,10 @@ def table_contents(
         if name and kind in ("text", "empty")
     ]
     separator, decimal = layout.separator, layout.decimal
-    lines = [*layout.preamble, *layout.side_settings]
     stacked = statements.stacked_settings(layout.preamble, separator)
-    rates, speed = statements.find_statements(lines + stacked, separator, decimal)
+    # Whole numbers between semicolons may come from a locale of decimal commas.
+    known = decimal if layout.decimal_is_sure or separator != ";" else None
+    rates, speed = statements.find_statements(lines + stacked, separator, known)
     contents = table_channels(
         matrix,
         names,
