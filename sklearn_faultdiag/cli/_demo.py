@@ -1,10 +1,8 @@
 """``faultdiag demo``: both papers' pipelines, a verdict, and a monitored failure."""
 
-import tempfile
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +66,9 @@ def _show_verdicts() -> None:
 
 def _show_failure(report: str | None) -> None:
     """Monitor a simulated life, in files, as ``faultdiag monitor`` would."""
+    import tempfile
+    from datetime import datetime, timedelta
+
     import numpy as np
 
     from ..datasets import make_run_to_failure
@@ -108,6 +109,8 @@ def _show_states(entries: Iterator[dict[str, Any]]) -> None:
 
 
 def _write_report(path: str | None, history: Any, present: Any) -> None:
+    import tempfile
+
     from ..workflow._monitor.report import write_trend_report
 
     try:

@@ -2,13 +2,14 @@
 
 import contextlib
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from typing import Any
 
 from .. import workflow
 from . import _options
 from ._terminal import USER_ERRORS, describe_error, json_list, progress, say, show
 
-SUMMARY = 'give a verdict on each file, or "unknown"'
+SUMMARY = "diagnose recordings with a trained model"
 _FIELDS = (
     "verdict",
     "reason",
@@ -90,6 +91,11 @@ def run(arguments: Namespace) -> int:
                 )
             diagnoses.append(diagnosis)
             inspections += [inspection] if inspection else []
+    if len(files) > 1 and not arguments.json:
+        counts = Counter(diagnosis.verdict for diagnosis in diagnoses)
+        counts["not judged"] += len(errors)
+        listed = ", ".join(f"{name} ({n:,})" for name, n in counts.most_common() if n)
+        say(f"{len(files):,} files: {listed}")
     if arguments.report:
         workflow.write_diagnosis_report(
             arguments.report, model, diagnoses, inspections=inspections, errors=errors

@@ -1,9 +1,7 @@
 """Results go to standard output; all else goes to standard error."""
 
 import contextlib
-import json
 import sys
-import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO
 
@@ -26,12 +24,17 @@ def show(text: object = "", *, names: Iterable[str] = ()) -> None:
 
 def show_json(value: Any) -> None:
     """Print a result for a program."""
+    import json
+
     _print(json.dumps(value, indent=2, allow_nan=False), sys.stdout)
 
 
 @contextlib.contextmanager
 def json_list() -> Iterator[Callable[[Any], None]]:
     """Print a JSON list item by item, and close it even after Ctrl-C."""
+    import json
+    import textwrap
+
     opening = "["
 
     def append(item: Any) -> None:

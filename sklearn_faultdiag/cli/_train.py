@@ -1,6 +1,7 @@
 """``faultdiag train``: from a folder to an evaluated, saved model."""
 
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,21 +11,26 @@ from .._core.files import check_replaceable, one_line
 from . import _options
 from ._terminal import name_some, show, wants_progress
 
-SUMMARY = "evaluate, fit and save a model"
+SUMMARY = "train a model on labelled recordings, test it and save it"
 _RECIPES = ("diagnoser", "meemd-wkelm", "kpls-kelm")
+_MAX_FINDINGS = 5  # Printed of each kind.
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.add_argument(
         "folder",
-        help="one subfolder for each class (healthy alone will do), or a manifest",
+        help="a folder with a subfolder of recordings for each class, a folder named "
+        "healthy, or a manifest",
     )
     parser.add_argument(
-        "--out", required=True, metavar="MODEL", help="the file to write"
+        "--out", required=True, metavar="MODEL", help="the model file to write"
     )
     parser.add_argument(
-        "--recipe", choices=_RECIPES, default=_RECIPES[0], help="default: %(default)s"
+        "--recipe",
+        choices=_RECIPES,
+        default=_RECIPES[0],
+        help="the pipeline to train (default: %(default)s)",
     )
     parser.add_argument(
         "--healthy",
@@ -37,7 +43,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--window",
         type=int,
         metavar="SAMPLES",
-        help="default: 4096, or less for short recordings",
+        help="the length of the pieces that recordings are cut into (default: 4096, or "
+        "less for short recordings)",
     )
     _options.add_report_option(parser)
     _options.add_reading_options(parser)
@@ -45,40 +52,31 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     """Report on the data, evaluate a recipe, then fit it to everything and save it."""
+    _options.check_report(arguments.report)
+    _check_model_target(arguments.out, arguments.report)
+
     import tempfile
 
     from .. import pipelines
     from .._diagnosis import Diagnoser
     from .._diagnosis.class_names import HEALTHY_NAMES, check_class_names, find_healthy
     from ..io import load_folder
-    from ..io._words import signal_unit
+    from ..workflow._diagnosis import describe_missed_faults
 
-    _options.check_report(arguments.report)
-    _check_model_target(arguments.out, arguments.report)
+    # Only its name can say that a folder without subfolders holds no faults.
+    name = Path(arguments.folder).expanduser().resolve().name
+    is_healthy = name == arguments.healthy or find_healthy([name])
     dataset = load_folder(
         arguments.folder,
         window=arguments.window,
+        label=name if is_healthy else None,
         verbose=wants_progress(),
         **_options.reading_options(arguments),
     )
-    channels = [
-        name if not unit or unit == signal_unit(name, None) else f"{name} in {unit}"
-        for name, unit in zip(dataset.channel_names, dataset.channel_units, strict=True)
-    ]
-    show(
-        f"Read {len(dataset.files)} files as {len(dataset.target):,} windows of "
-        f"{dataset.window:,} samples at {dataset.fs:g} Hz, from "
-        f"{'channels' if len(channels) > 1 else 'channel'} {', '.join(channels)}."
-    )
-    for reason, files in _by_message(dataset.skipped):
-        show(f"Passed over {files}: {reason}.")
-    unused = dict(dataset.skipped)
-    notes = [(f.path, f.message) for f in dataset.findings if f.path not in unused]
-    for message, files in _by_message(notes):
-        show(f"{files}: {message}" if files else message)
+    _describe_data(dataset)
     classes = sorted(set(dataset.target.tolist()))
     check_class_names(classes)
-    if not find_healthy(classes, arguments.healthy):
+    if not (healthy := find_healthy(classes, arguments.healthy)):
         show(
             "No class is known to be the healthy one. Name it with --healthy, or call "
             f"it one of: {', '.join(HEALTHY_NAMES)}."
@@ -93,6 +91,8 @@ def run(arguments: Namespace) -> int:
             recipe = Diagnoser(recipe)
         recipe.set_params(healthy=arguments.healthy)
         evaluation = _evaluate(recipe, dataset)
+        if evaluation and (missed := describe_missed_faults(evaluation, healthy)):
+            show(missed)
         model = workflow.Model.train(dataset, recipe)
         model.save(arguments.out)
         show(f"Saved the model to {one_line(arguments.out)}.")
@@ -135,8 +135,38 @@ def _evaluate(recipe: Any, dataset: Any) -> Any:
         files = [dataset.files[k] for k in np.unique(dataset.recording[rows])]
         show(f"False alarms: {name_some(files)}.")
     if any(dataset.units) and evaluation.n_recordings < len(dataset.files):
-        show("The files of one unit were held out together, as one recording.")
+        show("Each machine's files were held out together, and count as one recording.")
     return evaluation
+
+
+def _describe_data(dataset: Any) -> None:
+    """Print what was read, what was passed over, and the faults of the measurement."""
+    from ..io._words import signal_unit
+
+    n_files, recordings = len(dataset.files), dataset.recording.tolist()
+    labels = dict(zip(recordings, dataset.target.tolist(), strict=True))
+    counts = sorted(Counter(labels.values()).items())
+    channels = [
+        name if not unit or unit == signal_unit(name, None) else f"{name} in {unit}"
+        for name, unit in zip(dataset.channel_names, dataset.channel_units, strict=True)
+    ]
+    show(
+        f"Read {n_files:,} file{'s' * (n_files > 1)}: "
+        f"{', '.join(f'{label} ({count:,})' for label, count in counts)}.\n"
+        f"Cut {'channels' if len(channels) > 1 else 'channel'} {name_some(channels)} "
+        f"into {len(dataset.target):,} windows of {dataset.window:,} samples at "
+        f"{dataset.fs:,g} Hz."
+    )
+    for reason, files in _by_message(dataset.skipped):
+        show(f"Passed over {files}: {reason}.")
+    unused = dict(dataset.skipped)
+    findings = [finding for finding in dataset.findings if finding.path not in unused]
+    for kind in dict.fromkeys(finding.kind for finding in findings):
+        notes = _by_message((f.path, f.message) for f in findings if f.kind == kind)
+        for message, files in notes[:_MAX_FINDINGS]:
+            show(f"{files}: {message}" if files else message)
+        if rest := notes[_MAX_FINDINGS:]:
+            show(f"... and {len(rest):,} more of this kind, which --report lists.")
 
 
 def _by_message(notes: Iterable[tuple[str | None, str]]) -> list[tuple[str, str]]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._core.validation import FloatArray
@@ -11,9 +12,9 @@ from .._diagnosis import Verdict
 from ..io import Finding
 
 _INDICATORS_IN_WORDS = {
-    "lines": "a spectral line is new or much higher",
-    "new_power": "much of its power is in new or higher lines",
-    "modulation": "its envelope has a new or much higher line",
+    "lines": "its spectrum has a new or much higher peak",
+    "new_power": "much of its power is in new or higher spectral peaks",
+    "modulation": "its envelope spectrum has a new or much higher peak",
     "impacts": "it has more impacts",
     "peaks": "its spectral peaks have changed in height",
 }
@@ -51,6 +52,8 @@ class Diagnosis:
         If only a part of the recording departs, its start and end in seconds.
     start_time : datetime or None
         When the recording began.
+    start_time_source : {"file", "name", "modified"} or None
+        Where that time comes from, as in `~sklearn_faultdiag.io.Recording`.
     """
 
     file: str
@@ -67,13 +70,20 @@ class Diagnosis:
     channels: list[str] = field(default_factory=list)
     span: tuple[float, float] | None = None
     start_time: datetime | None = None
+    start_time_source: str | None = None
 
     def explain(self) -> str:
         """Say what the verdict rests on, and where and when the recording departs."""
         text = self.reason or (
-            f"{self.agreement:.0%} of {self.n_windows:,} windows agree, and it "
-            f"resembles the training recordings ({_distance(self.novelty)})."
+            f"It resembles the '{self.nearest}' training recordings "
+            f"({_distance(self.novelty)})."
         )
+        if not self.reason and self.agreement is not None and self.agreement < 1:
+            n_others = round((1 - self.agreement) * self.n_windows)
+            text += (
+                f" Of its {self.n_windows:,} windows, {n_others:,} "
+                f"look{'s' * (n_others == 1)} like another class."
+            )
         places = []
         if self.channels:
             noun = "channels" if len(self.channels) > 1 else "channel"
@@ -94,27 +104,41 @@ def describe_reason(found: Verdict) -> str | None:
         return None
     if found.reason == "split":
         return (
-            f"The evidence is split between {' and '.join(names)}: "
-            f"{found.agreement:.0%} of its windows look like the first."
+            f"The evidence is split: {found.agreement:.0%} of its windows look like "
+            f"{names[0]}, and others like {' or '.join(names[1:])}."
         )
     if found.reason == "confusable":
         return (
-            f"It looks like {names[0]}, but on held-out training recordings the model "
-            f"did not tell that from {' or '.join(names[1:])}."
+            f"It looks like {names[0]}, but in testing the model often confused that "
+            f"class with {' or '.join(names[1:])}."
         )
     if found.reason == "spectrum":
         symptom = _INDICATORS_IN_WORDS.get(
-            found.indicator or "", "its spectrum has another shape"
+            found.indicator or "", "its spectrum has a different shape"
         )
     elif found.indicator == "balance":
-        symptom = "the balance between its channels has changed"
+        symptom = "the ratio between its channels' levels has changed"
     else:
         way = "louder" if found.level_change > 0 else "quieter"
         symptom = f"it is {abs(found.level_change):.0f} dB {way}"
     others = f" Part of it looks like {' or '.join(names[1:])}." if names[1:] else ""
     return (
-        f"It is unlike the {names[0]} recordings, which are the nearest: {symptom} "
+        f"It differs from the nearest class, {names[0]}: {symptom} "
         f"({_distance(found.novelty)}).{others}"
+    )
+
+
+def describe_missed_faults(evaluation: Any, healthy: list[str]) -> str:
+    """Say how many held-out windows of faults were labelled healthy, if any were."""
+    is_healthy = np.isin(evaluation.classes, healthy)
+    faults = evaluation.confusion_matrix[~is_healthy]
+    missed = faults[:, is_healthy].sum(axis=1)
+    if not missed.any():
+        return ""
+    return (
+        f"{missed.sum() / faults.sum():.1%} of the windows of faults ({missed.sum():,} "
+        f"of {faults.sum():,}) were labelled healthy, most often those of "
+        f"'{evaluation.classes[~is_healthy][missed.argmax()]}'."
     )
 
 

@@ -87,10 +87,10 @@ def _draw(found: Explanation) -> list[Picture]:
         ExplanationDisplay.from_explanation(found, kind, max_bars=_MAX_BARS, ax=ax)
 
     captions = {
-        "bands": "How much each frequency band counts.",
-        "channels": "The channels that count most.",
+        "bands": "How much the model relies on each frequency band.",
+        "channels": "The channels that the model relies on most.",
         "modes": "The modes that count most.",
-        "features": "The features that count most.",
+        "features": "The features that the model relies on most.",
     }
     pictures = []
     for kind, caption in captions.items():

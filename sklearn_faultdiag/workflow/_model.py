@@ -25,6 +25,7 @@ from ..io import (
 from ..io._choosing import find_name
 from ..io._words import is_unnamed
 from ..signal._ar.typical import typical_ar_spectrum
+from ..signal._units import conversion_factor
 from ._diagnosis import Diagnosis, describe_reason
 
 # Past this, evenly spread stretches are judged, so that memory stays bounded.
@@ -32,6 +33,8 @@ _MAX_JUDGED_SAMPLES = 2**26
 _MAX_EVIDENCE_WINDOWS = 64
 # A report draws this many files; each takes some tenths of a second and 200 kB.
 MAX_DRAWN_FILES = 50
+# A file in the second unit that is taken to be in the first seems over 19 dB quieter.
+_LARGER_UNITS = {"m/s2": "g", "mm/s": "in/s", "um": "mil"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,8 +219,12 @@ class Model:
                 str(error),
                 findings,
                 start_time=recording.start_time,
+                start_time_source=recording.start_time_source,
             )
         (found,) = self.diagnoser.diagnose(windows.data)
+        reason = describe_reason(found)
+        if found.verdict in self.healthy_classes and not any(recording.units):
+            reason = self._doubt_unit(windows.data)
         shown = spread(len(windows.data), _MAX_EVIDENCE_WINDOWS)
         span, names = None, self.channel_names
         if found.span is not None:
@@ -225,8 +232,8 @@ class Model:
             span = first, last + self.window / self.fs
         return Diagnosis(
             file=recording.path,
-            verdict=found.verdict,
-            reason=describe_reason(found),
+            verdict=UNKNOWN if reason else found.verdict,
+            reason=reason,
             findings=findings + windows.findings,
             nearest=found.nearest,
             agreement=found.agreement,
@@ -238,6 +245,22 @@ class Model:
             channels=[names[k] for k in found.channels] if len(names) > 1 else [],
             span=span,
             start_time=recording.start_time,
+            start_time_source=recording.start_time_source,
+        )
+
+    def _doubt_unit(self, windows: FloatArray) -> str | None:
+        """Say so if healthy windows of no stated unit are a fault in another unit."""
+        units = [unit or "" for unit in self.channel_units or ()]
+        if not (unit := next((u for u in units if u in _LARGER_UNITS), None)):
+            return None
+        larger = _LARGER_UNITS[unit]
+        gains = [[conversion_factor(larger, unit) if u == unit else 1] for u in units]
+        (other,) = self.diagnoser.diagnose(windows * np.array(gains, np.float32))
+        if other.verdict in (UNKNOWN, *self.healthy_classes):
+            return None
+        return (
+            f"The file states no unit. It is healthy if its samples are in {unit}, but "
+            f"'{other.verdict}' if they are in {larger}. Say which with unit= (--unit)."
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:

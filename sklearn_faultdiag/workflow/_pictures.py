@@ -42,8 +42,8 @@ def class_pictures(model: Model) -> Iterator[Picture]:
 
     for index, channel in enumerate(model.channel_names[:MAX_CHANNELS]):
         caption = (
-            f"Smoothed spectrum of each class in channel {channel}. The band holds 80% "
-            "of its windows."
+            f"The median spectrum of each class in channel {channel}, smoothed. The "
+            "shading covers the 10th to the 90th percentile of its windows."
         )
         yield draw_picture(caption, spectra, index, height=3.2)
 
@@ -81,9 +81,9 @@ def verdict_pictures(model: Model, diagnosis: Diagnosis) -> Iterator[Picture]:
             handles.append(
                 ax.scatter(times[rows], novelty[rows], 22, ALARM_COLOR, marker="x")
             )
-            names.append("unlike its class")
+            names.append("above the threshold")
         handles.append(ax.axhline(1, color="k", linestyle="--", linewidth=1))
-        names.append("usual limit")
+        names.append("threshold")
         if diagnosis.span:
             handles.append(
                 ax.axvspan(*diagnosis.span, color=ALARM_COLOR, alpha=0.12, hatch="/")
@@ -98,16 +98,17 @@ def verdict_pictures(model: Model, diagnosis: Diagnosis) -> Iterator[Picture]:
     names = sorted(model.channel_names, key=lambda name: name not in diagnosis.channels)
     for channel in names[:MAX_CHANNELS]:
         caption = (
-            f"Line spectrum of channel {channel}, against the smoothed spectra of the "
-            "classes that it was compared with."
+            f"The spectrum of channel {channel}, beside the smoothed spectra of the "
+            "training recordings (median, and 10th to 90th percentile)."
         )
         yield draw_picture(
             caption, spectra, model.channel_names.index(channel), height=2.8
         )
     yield draw_picture(
-        f"{len(sample)} windows across the recording, each with its nearest class "
-        "and its distance from it. The verdict rests on means over the whole and over "
-        "each tenth, so it can be unknown though no window passes the limit.",
+        f"Each mark is one of {len(sample)} windows: the class it was given, and its "
+        "distance from that class's training recordings. The verdict averages over "
+        "many windows, so it can be unknown even if no single window is above the "
+        "threshold.",
         timeline,
         height=2.1,
     )
@@ -134,7 +135,7 @@ def _draw_classes(ax: Any, model: Model, channel: int, labels: list[str]) -> lis
         ax.fill_between(frequencies, low, high, color=color, alpha=0.15, linewidth=0)
     unit = plain((model.channel_units and model.channel_units[channel]) or "unit")
     squared = f"({unit})²" if "/" in unit else f"{unit}²"
-    ax.set(xlabel="Frequency (Hz)", ylabel=f"Density (dB re 1 {squared}/Hz)")
+    ax.set(xlabel="Frequency (Hz)", ylabel=f"PSD (dB re 1 {squared}/Hz)")
     ax.margins(x=0)
     return lines
 

@@ -13,7 +13,9 @@ import sklearn_faultdiag
 from .._core.files import write_atomically
 from .._core.imports import import_optional
 from ..evaluation import Evaluation
+from ..io._words import signal_unit
 from . import _pictures
+from ._diagnosis import describe_missed_faults
 from ._explanation import explain_training
 from ._inspection import Inspection
 from ._inspection.conclusions import CONDITIONS, NEEDS_ATTENTION
@@ -50,7 +52,7 @@ def write_training_report(
     dataset: Any,
     evaluation: Evaluation | None,
 ) -> None:
-    """Write how good a model is, what tells its classes apart, and faults in its data.
+    """Write a model's accuracy, what tells its classes apart, and its data's quality.
 
     The explanation needs held-out data, so the recipe is trained once more.
 
@@ -72,6 +74,7 @@ def write_training_report(
         model=model,
         dataset=dataset,
         result=evaluation,
+        missed=evaluation and describe_missed_faults(evaluation, model.healthy_classes),
         explanation=explain_training(model, dataset) if evaluation else None,
         pictures=pictures,
     )
@@ -215,6 +218,7 @@ def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> No
     )
     environment.filters["percent"] = "{:.1%}".format
     environment.filters["when"] = _local_time
+    environment.filters["unit_in_name"] = lambda name: signal_unit(name, None)
     environment.filters["tone"] = _TONES.get
     page = environment.get_template(f"{template}.html").render(
         version=sklearn_faultdiag.__version__,

@@ -367,3 +367,33 @@ def test_reading_options_reach_the_reader(faultdiag, tmp_path):
     assert (status, list(json.loads(out)["channels"])) == (0, ["İz", "b"])
     for option in "--format", "--encoding", "--delimiter", "--unit", "--header-row":
         assert faultdiag("inspect", file, option, "wrong")[0] == 2
+
+
+def test_a_fault_in_g_is_not_healthy_for_want_of_a_unit(faultdiag, tmp_path):
+    rng, model = np.random.default_rng(0), tmp_path / "m"
+    for label, level in ("healthy", 1), ("rough", 9):
+        (tmp_path / label).mkdir()
+        for i in range(3):
+            np.save(tmp_path / label / f"{i}", level * rng.normal(size=2**14))
+    options = "--fs", 8000, "--unit", "m/s2"
+    assert faultdiag("train", tmp_path, "--out", model, *options)[0] == 0
+    np.save(file := tmp_path / "new.npy", 9 / 9.80665 * rng.normal(size=2**14))
+    _, out, _ = faultdiag("diagnose", model, file, "--fs", 8000)
+    assert out.startswith(f"{file}: unknown")
+    assert "'rough' if they are in g" in out
+    assert faultdiag("diagnose", model, file, *options, "--check")[0] == 0
+
+
+def test_a_folder_named_healthy_needs_no_subfolder(faultdiag, folder, tmp_path):
+    status, out, _ = faultdiag("train", folder / "healthy", "--out", tmp_path / "m")
+    assert (status, Model.load(tmp_path / "m").healthy_classes) == (0, ["healthy"])
+    assert "Read 4 files: healthy (4)." in out
+    # --healthy names a class, and does not say that every file is of it.
+    options = "--out", tmp_path / "m", "--healthy", "normal"
+    assert faultdiag("train", folder / "inner", *options)[0] == 1
+
+
+def test_many_verdicts_are_counted(faultdiag, folder, model_file):
+    files = folder / "healthy", folder / "outer/0.npz", "gone.csv"
+    err = faultdiag("diagnose", model_file, *files)[2]
+    assert "6 files: healthy (4), outer (1), not judged (1)" in err

@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 from scipy.stats import kurtosis
+from sklearn.utils import Bunch
 
 from sklearn_faultdiag.cli import main
 from sklearn_faultdiag.datasets import make_check_valve
 from sklearn_faultdiag.io import Recording, cut_windows, load_folder, read_recording
 from sklearn_faultdiag.signal import resample
 from sklearn_faultdiag.workflow import Model, inspect_recording
+from sklearn_faultdiag.workflow._diagnosis import describe_missed_faults
 
 
 @pytest.fixture
@@ -132,3 +134,16 @@ def test_the_command_trains_on_healthy_recordings_alone(
     assert main(["diagnose", model, str(folder / "healthy/0.npz"), "--check"]) == 0
     assert main(["diagnose", model, str(folder / "outer/0.npz"), "--check"]) == 3
     assert "outer/0.npz: unknown" in capsys.readouterr().out
+
+
+def test_no_unit_is_no_doubt_unless_another_would_show_a_fault(model, healthy):
+    assert replace(model, channel_units=["m/s2"]).diagnose(healthy).verdict == "healthy"
+
+
+def test_faults_that_were_labelled_healthy_are_counted():
+    counts = np.array([[7, 1, 2], [5, 5, 0], [0, 3, 27]])
+    result = Bunch(classes=np.array(["ball", "ok", "outer"]), confusion_matrix=counts)
+    text = describe_missed_faults(result, ["ok"])
+    assert text.startswith("10.0% of the windows of faults (4 of 40)")
+    assert text.endswith("'outer'.")
+    assert not describe_missed_faults(result, [])
