@@ -14,7 +14,6 @@ from scipy import fft
 
 from .._core.jit import jit
 from .._core.memory import check_memory
-from .._core.simd import aligned_empty
 from .._core.validation import FloatArray, check_integer, check_real, check_signal
 from ._sums import SUMMING, centre
 
@@ -110,16 +109,13 @@ def find_modes(
 ) -> tuple[FloatArray, FloatArray, int]:
     """Give the modes (n_modes, n_times) of a checked signal, centres and sweeps."""
     n_times = len(signal)
+    spectra = np.zeros((n_modes, n_times))
     if _is_monotonic(signal):  # As in EMD, a constant or a ramp is all residue.
-        return np.zeros((n_modes, n_times)), np.zeros(n_modes), 0
-    # The sweeps are a sixth faster on rows that start on a cache line.
-    rows = aligned_empty((n_modes + 2, n_times))
-    spectra, rest, frequencies = rows[:-2], rows[-2], rows[-1]
-    spectra.fill(0)
-    centre(signal, rest)
-    rest[:] = fft.dct(rest, overwrite_x=True)
-    centres = np.empty(n_modes)
-    peak = _start(rest, frequencies, centres)
+        return spectra, np.zeros(n_modes), 0
+    centred = np.empty(n_times)
+    centre(signal, centred)
+    rest = fft.dct(centred, overwrite_x=True)
+    peak, frequencies, centres = _start(rest, n_modes)
 
     n_sweeps, converged = 0, False
     while n_sweeps < max_sweeps and not converged:
@@ -136,21 +132,21 @@ def find_modes(
 
 
 @jit
-def _start(spectrum: FloatArray, frequencies: FloatArray, centres: FloatArray) -> float:
-    """Fill in the frequencies and first centres; divide the spectrum by its peak.
+def _start(spectrum: FloatArray, n_modes: int) -> tuple[float, FloatArray, FloatArray]:
+    """Divide a spectrum by its peak; give that, its frequencies and the first centres.
 
     Its squares then neither overflow nor underflow, whatever the signal's unit.
-    Returns the peak.
     """
+    frequencies, centres = np.empty(len(spectrum)), np.empty(n_modes)
     peak = 0.0
     for value in spectrum:
         peak = max(peak, abs(value))
     for j in range(len(spectrum)):
         spectrum[j] /= peak
         frequencies[j] = 0.5 * j / len(spectrum)
-    for k in range(len(centres)):
-        centres[k] = 0.5 * k / len(centres)
-    return peak
+    for k in range(n_modes):
+        centres[k] = 0.5 * k / n_modes
+    return peak, frequencies, centres
 
 
 @jit
