@@ -15,7 +15,7 @@ NEGLIGIBLE_POWER = 1e-140
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
-@jit(fastmath=SUMMING)
+@jit(fastmath=SUMMING, _nrt=False)
 def centre(signal: FloatArray, centred: FloatArray) -> tuple[float, float]:
     """Write a signal less its mean into ``centred``; return the mean and variance."""
     n_times, first = len(signal), signal[0]

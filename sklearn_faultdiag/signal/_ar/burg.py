@@ -137,7 +137,7 @@ def fit_reflections(signals: FloatArray, order: int) -> tuple[FloatArray, FloatA
     return reflections, variances
 
 
-@jit(fastmath=SUMMING)
+@jit(fastmath=SUMMING, _nrt=False)
 def _burg_rows(
     signals: FloatArray,
     forward: FloatArray,

@@ -73,7 +73,7 @@ def _quadrature(n_cells: int) -> tuple[FloatArray, FloatArray, FloatArray]:
     return np.cos(offsets), np.sin(offsets), rules * (degrees[:, None] + 0.5)
 
 
-@jit(fastmath={"contract"})
+@jit(fastmath={"contract"}, _nrt=False)
 def _evaluate(
     gains: FloatArray,
     cosines: FloatArray,
@@ -112,7 +112,7 @@ def _density_rows(
         _evaluate(gains[row], cosines, sines, real, imag, density[row], n_points)
 
 
-@jit(fastmath=SUMMING)
+@jit(fastmath=SUMMING, _nrt=False)
 def _integrate_rows(
     gains: FloatArray,
     n_cells: int,

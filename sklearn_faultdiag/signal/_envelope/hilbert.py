@@ -72,12 +72,13 @@ def _quadrature_to_envelope(signals: FloatArray, halves: FloatArray) -> None:
 def _join_halves(spectra: ComplexArray, shift: ComplexArray, out: FloatArray) -> None:
     """Take the FFT's last butterfly step, and keep only the amplitudes."""
     last = out.shape[1] - 1
+    scale = 1 / last
     for row in range(len(spectra)):
         for k in range(len(shift)):
             even, odd = spectra[row, 1, k], 1j * shift[k] * spectra[row, 0, k]
             low, high = even + odd, even - odd
-            out[row, k] = math.sqrt(low.real**2 + low.imag**2) / last
-            out[row, last - k] = math.sqrt(high.real**2 + high.imag**2) / last
+            out[row, k] = math.sqrt(low.real**2 + low.imag**2) * scale
+            out[row, last - k] = math.sqrt(high.real**2 + high.imag**2) * scale
 
 
 def band_envelopes(

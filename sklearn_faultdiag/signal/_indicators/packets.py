@@ -43,22 +43,26 @@ def packet_statistics(
         for index, (low, high) in enumerate(splits):
             # Decimation mirrors a high band's spectrum, so odd bands swap their halves.
             bands += [high, low] if index % 2 else [low, high]
-    energies, entropies = _energies_and_entropies(np.array(bands))
+    energies, entropies = np.zeros((2, len(centred), len(bands)))
+    _measure_bands(np.array(bands), energies, entropies)
     energies[:, 0] += n_times * means**2
     return np.concatenate([energies, entropies], axis=1)
 
 
-@jit(fastmath=SUMMING)
-def _energies_and_entropies(bands: FloatArray) -> tuple[FloatArray, FloatArray]:
+@jit(fastmath=SUMMING, _nrt=False)
+def _measure_bands(
+    bands: FloatArray, energies: FloatArray, entropies: FloatArray
+) -> None:
     n_bands, n_signals, n_coefficients = bands.shape
-    energies, entropies = np.zeros((n_signals, n_bands)), np.zeros((n_signals, n_bands))
     for row in range(n_signals):
+        total = 0.0
         for band in range(n_bands):
             energy = 0.0
             for i in range(n_coefficients):
                 energy += bands[band, row, i] ** 2
             energies[row, band] = energy
-        least = max(_ROUNDING_SHARE * energies[row].sum(), NEGLIGIBLE_POWER)
+            total += energy
+        least = max(_ROUNDING_SHARE * total, NEGLIGIBLE_POWER)
         for band in range(n_bands):
             if energies[row, band] > least:
                 entropy, inverse = 0.0, 1 / energies[row, band]
@@ -66,4 +70,3 @@ def _energies_and_entropies(bands: FloatArray) -> tuple[FloatArray, FloatArray]:
                     share = bands[band, row, i] ** 2 * inverse
                     entropy -= share * binary_log(share)
                 entropies[row, band] = entropy
-    return energies, entropies

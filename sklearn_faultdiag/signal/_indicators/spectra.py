@@ -56,7 +56,8 @@ class Spectra:
         shape = 2, n_signals, fft_length(self.n_times)
         self._plain, tapered = np.zeros(shape, np.float32)
         variances = np.full(n_signals, NEGLIGIBLE_POWER)
-        _standardise(signals, _taper(self.n_times), self._plain, tapered, variances)
+        taper, centred = _taper(self.n_times), np.empty(self.n_times)
+        _standardise(signals, taper, centred, self._plain, tapered, variances)
         self.log_variance = np.log(variances)
         self._transform = transform = fft.rfft(tapered)
         self.power = _power(transform, 1 / self.n_times)
@@ -148,8 +149,9 @@ def _ar_density(power: FloatArray) -> FloatArray:
     Burg's method would pass over the samples again for each of the 128 poles.
     """
     lags = np.ascontiguousarray(fft.irfft(power)[:, : _AR_ORDER + 1].T)
-    polynomials = np.zeros_like(lags)
-    errors = _levinson(lags, polynomials)
+    polynomials, errors = np.zeros_like(lags), lags[0].copy()
+    polynomials[0] = 1
+    _levinson(lags, polynomials, errors, np.empty_like(errors))
     response = fft.rfft(polynomials.T, 2 * AR_POINTS)[:, :-1]
     return errors[:, None] / (response.real**2 + response.imag**2)
 
@@ -159,7 +161,9 @@ def _impulsiveness(signals: Singles) -> FloatArray:
     frames = np.empty((len(signals), n_frames, FRAME), np.float32)
     hann = np.sin(np.pi * np.arange(FRAME, dtype=np.float32) / FRAME) ** 2
     _cut_frames(signals, hann, frames)
-    return np.log(_power_ratios(fft.rfft(frames).view(np.float32)))
+    sums, squares = np.zeros((2, len(signals), FRAME // 2))
+    _sum_powers(fft.rfft(frames).view(np.float32), sums, squares)
+    return np.log(squares * (n_frames / sums**2))
 
 
 def _whiten(transform: NDArray[Any], density: FloatArray) -> NDArray[Any]:
@@ -170,18 +174,21 @@ def _whiten(transform: NDArray[Any], density: FloatArray) -> NDArray[Any]:
 
 
 def _envelope_power(signals: Singles) -> Singles:
-    return _power(fft.rfft(_rectify(signals)), 1 / signals.shape[1])
+    n_signals, n_times = signals.shape
+    envelopes = np.empty((n_signals, n_times // ENVELOPE_STEP), np.float32)
+    _rectify(signals, envelopes)
+    return _power(fft.rfft(envelopes), 1 / n_times)
 
 
-@jit
+@jit(_nrt=False)
 def _standardise(
     signals: FloatArray,
     taper: FloatArray,
+    centred: FloatArray,
     plain: Singles,
     tapered: Singles,
     variances: FloatArray,
 ) -> None:
-    centred = np.empty(len(taper))
     for row in range(len(signals)):
         variance = centre(signals[row], centred)[1]
         if variance < NEGLIGIBLE_POWER:
@@ -192,16 +199,15 @@ def _standardise(
             tapered[row, i] = centred[i] * scale * taper[i]
 
 
-@jit
-def _levinson(lags: FloatArray, a: FloatArray) -> FloatArray:
-    """Fill in the polynomials ``a``, and return the powers of the prediction errors.
+@jit(_nrt=False)
+def _levinson(
+    lags: FloatArray, a: FloatArray, errors: FloatArray, k: FloatArray
+) -> None:
+    """Raise the polynomials ``a`` and their error powers from order 0 to the last.
 
     Each column is a signal, so that the recursion runs across them in SIMD.
     """
     n_lags, n_signals = lags.shape
-    errors, k = lags[0].copy(), np.empty(n_signals)
-    for s in range(n_signals):
-        a[0, s] = 1.0
     for m in range(1, n_lags):
         for s in range(n_signals):
             k[s] = 0.0
@@ -216,10 +222,9 @@ def _levinson(lags: FloatArray, a: FloatArray) -> FloatArray:
             head, tail = a[i], a[m - i]
             for s in range(n_signals):
                 head[s], tail[s] = head[s] + k[s] * tail[s], tail[s] + k[s] * head[s]
-    return errors
 
 
-@jit
+@jit(_nrt=False)
 def _cut_frames(signals: Singles, window: Singles, frames: Singles) -> None:
     for row in range(len(signals)):
         for frame in range(frames.shape[1]):
@@ -228,32 +233,25 @@ def _cut_frames(signals: Singles, window: Singles, frames: Singles) -> None:
                 frames[row, frame, i] = samples[i] * window[i]
 
 
-@jit
-def _power_ratios(transforms: Singles) -> FloatArray:
-    """Take frames of interleaved real and imaginary parts; leave out frequency 0."""
-    n_signals, n_frames, _ = transforms.shape
-    ratios = np.zeros((n_signals, FRAME // 2))
-    sums = np.empty(FRAME // 2)
-    for row in range(n_signals):
-        squares = ratios[row]
-        for k in range(len(sums)):
-            sums[k] = 0.0
-        for frame in range(n_frames):
-            values = transforms[row, frame]
-            for k in range(len(sums)):
+@jit(_nrt=False)
+def _sum_powers(transforms: Singles, sums: FloatArray, squares: FloatArray) -> None:
+    """Sum each bin's power, and its square, over the frames; leave out frequency 0.
+
+    The real and imaginary parts of ``transforms`` are interleaved.
+    """
+    for row in range(len(transforms)):
+        for frame in range(transforms.shape[1]):
+            values, total, square = transforms[row, frame], sums[row], squares[row]
+            for k in range(FRAME // 2):
                 power = values[2 * k + 2] ** 2 + values[2 * k + 3] ** 2 + POWER_FLOOR
-                sums[k] += power
-                squares[k] += power * power
-        for k in range(len(sums)):
-            squares[k] *= n_frames / sums[k] ** 2
-    return ratios
+                total[k] += power
+                square[k] += power * power
 
 
-@jit(fastmath=SUMMING)
-def _rectify(signals: Singles) -> Singles:
+@jit(fastmath=SUMMING, _nrt=False)
+def _rectify(signals: Singles, envelopes: Singles) -> None:
     """Sum magnitudes over short steps, and scale each row's mean to 1."""
-    n_steps = signals.shape[1] // ENVELOPE_STEP
-    envelopes = np.empty((len(signals), n_steps), np.float32)
+    n_steps = envelopes.shape[1]
     for row in range(len(signals)):
         total = POWER_FLOOR
         for step in range(n_steps):
@@ -264,4 +262,3 @@ def _rectify(signals: Singles) -> Singles:
             total += float(magnitude)
         for step in range(n_steps):
             envelopes[row, step] *= n_steps / total
-    return envelopes

@@ -48,12 +48,17 @@ SPECTRUM_STATISTICS = (
 _ROUNDING = 1e-10
 
 
-@jit(fastmath=SUMMING)
 def sample_statistics(signals: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Return each row's `SAMPLE_STATISTICS`, and the rows less their means."""
+    table = np.empty((len(signals), len(SAMPLE_STATISTICS)))
+    centred = np.empty(signals.shape)
+    _sample_rows(signals, centred, table)
+    return table, centred
+
+
+@jit(fastmath=SUMMING, _nrt=False)
+def _sample_rows(signals: FloatArray, centred: FloatArray, table: FloatArray) -> None:
     n_signals, n_times = signals.shape
-    table = np.zeros((n_signals, len(SAMPLE_STATISTICS)))
-    centred = np.empty((n_signals, n_times))
     for row in range(n_signals):
         signal, deviations = signals[row], centred[row]
         mean, variance = centre(signal, deviations)
@@ -84,7 +89,6 @@ def sample_statistics(signals: FloatArray) -> tuple[FloatArray, FloatArray]:
         )
         for column, value in enumerate(values):
             table[row, column] = value
-    return table, centred
 
 
 def spectrum_statistics(
@@ -99,7 +103,7 @@ def spectrum_statistics(
     return moments, table
 
 
-@jit(fastmath=SUMMING)
+@jit(fastmath=SUMMING, _nrt=False)
 def _spectrum_rows(
     spectra: FloatArray,
     n_times: int,
@@ -170,7 +174,7 @@ def _spectrum_rows(
             moments[row, column] = value
 
 
-@jit(fastmath=SUMMING)
+@jit(fastmath=SUMMING, _nrt=False)
 def _phase_statistics(
     parts: FloatArray, rounding: float, phases: FloatArray
 ) -> tuple[float, float, float]:
