@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
+from sklearn.neighbors import NearestNeighbors
 
 from .._core.parallel import map_rows
 from .._core.validation import FloatArray, Indices
@@ -26,8 +26,9 @@ def predict_baseline(
         scaled = features / np.where(spread > 1e-9, spread, 1)
         # Use no more neighbours than the smallest class has rows, or it could not win.
         sizes = np.unique(class_of[train], return_counts=True)[1]
-        ranks = np.arange(1, min(_BASELINE_NEIGHBOURS, sizes.min()) + 1)
-        votes = class_of[train][KDTree(scaled[train]).query(scaled[test], ranks)[1]]
+        search = NearestNeighbors(n_neighbors=min(_BASELINE_NEIGHBOURS, sizes.min()))
+        nearest = search.fit(scaled[train]).kneighbors(scaled[test])[1]
+        votes = class_of[train][nearest]
         support = (votes[:, :, np.newaxis] == votes[:, np.newaxis]).sum(axis=2)
         predictions.append(votes[np.arange(len(test)), support.argmax(axis=1)])
     return np.concatenate(predictions)
