@@ -133,3 +133,13 @@ def test_diagnose_skips_the_features_of_a_model_without_weight(monkeypatch):
     expected = model.diagnose(X, groups)
     monkeypatch.delattr("sklearn_faultdiag._diagnosis.delegation.spectral_profile")
     assert model.diagnose(X, groups) == expected
+
+
+@pytest.mark.parametrize(("weight", "n_experts"), [(0.25, 1), (0.4, 4)])
+def test_noisy_experts_need_half_the_leading_weight(monkeypatch, weight, n_experts):
+    monkeypatch.setattr(
+        "sklearn_faultdiag._diagnosis.blended.weigh_models",
+        lambda accuracies: np.array([weight, 1 - weight, 0]),
+    )
+    model = make_blend().fit(*data_set((0.9, 1.1), n_windows=4))
+    assert len(model.experts_) == n_experts

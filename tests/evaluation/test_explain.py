@@ -294,3 +294,8 @@ def test_the_display_draws_each_share_in_its_place(three_classes):
         draw("modes")
     with pytest.raises(ValueError, match="label must be one of"):
         draw(label="other")
+
+
+def test_fine_detail_does_not_hide_a_gain():
+    detail = 10 ** (5 / 20 * np.repeat([1, -1] * 24, 16))
+    assert _common_gain(10 * detail[None], np.ones((1, 768)))[0, 0] > 8

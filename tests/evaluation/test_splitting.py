@@ -199,3 +199,10 @@ def test_a_duplicate_matches_closely_and_for_long_enough(n_times, error, is_dupl
     rounding = np.random.default_rng(1).uniform(-error, error, X.shape)
     merged = merge_duplicates(np.vstack([X, 2 * (X + rounding)]), np.arange(8) // 4)
     assert (merged[1] == 0) == is_duplicate
+
+
+def test_one_window_usually_finds_its_rounded_duplicate_among_many():
+    X = noise(1500, 128)
+    rounding = np.random.default_rng(1).uniform(-0.015, 0.015, (100, 128))
+    merged = merge_duplicates(np.vstack([X, 2 * (X[:100] + rounding)]), np.arange(1600))
+    assert np.mean(merged[1500:] == np.arange(100)) > 0.6

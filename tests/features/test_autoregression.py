@@ -180,3 +180,9 @@ def test_bad_parameters_are_named(parameters):
 def test_burg_refuses_an_order_as_long_as_the_signal():
     with pytest.raises(ValueError, match="from 0 to 9; got 10"):
         burg(NOISE[:10], 10)
+
+
+def test_a_missing_mode_lies_120_db_below_the_window():
+    x = np.random.default_rng(0).normal(size=256)
+    present, missing = ARSpectrumEnergy(4, 1).fit_transform([[x, 0 * x]])[0]
+    assert_allclose(10 * (present - missing) / np.log(10), 120, atol=1)
