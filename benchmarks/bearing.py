@@ -127,6 +127,17 @@ def envelope_features(**parameters):
 
 
 def bearing_protocol():
+    """Score 50 draws, with a standardised kernel ELM for each type of fault.
+
+    The first row splits as the authors' code does (gama-ufsc/bearing-data-leakage on
+    GitHub), so that no recording is on both sides. Their best macro AUROC is 0.855.
+
+    These figures are optimistic. There are only 18 damaged bearings, all on one rig,
+    and the standard error counts only the draws. About 65 designs were scored on this
+    protocol, from 0.85 to 0.93 in the second row, and the hump and comb features were
+    chosen after looking at its errors. Most remaining errors are the drive end's 0.014
+    inch outer-race defect, and ball defects that both sensors pick up about equally.
+    """
     features = envelope_features()
     yield protocol_row("EnvelopeFeatures", features, target=TARGET)
     name = "The same, with every healthy row of a sensor on its side"
@@ -163,6 +174,12 @@ def levels_row(name, X, fs, speeds, truth="healthy", orders=FAULT_ORDERS["DE"]):
 
 
 def envelope_levels():
+    """Give the scores from which `STANDS_OUT` and `STRONG` were set.
+
+    The verdict is the highest of the inner, outer and ball scores if it stands out, and
+    otherwise "healthy". The healthy HIT recordings have weak lines at the race
+    frequencies of 1,200 rpm, whatever speed they are labelled with.
+    """
     rng = np.random.default_rng(0)
     for n_windows, n_times in (2000, 2048), (2000, FS), (100, 10 * FS):
         yield levels_row("White noise", rng.normal(size=(n_windows, n_times)), FS, 29.5)

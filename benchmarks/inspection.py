@@ -1,7 +1,6 @@
-"""What `inspect_recording` finds with no training, and how fast its parts are.
+"""What `inspect_recording` finds with no training.
 
-*Nameplate* trials misstate the speed by -5, -3, 0, 3 and 5%. The answer is the highest
-of ``defect_lines``. The column "Seen" says whether the rules were chosen on such data.
+The answer is the highest of ``defect_lines``; for a healthy machine, no name is right.
 """
 
 import csv
@@ -9,11 +8,9 @@ from collections import Counter
 from importlib.resources import files
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 from scipy.io import loadmat
 
 from benchmarks import harness
-from sklearn_faultdiag import EnvelopeFeatures
 from sklearn_faultdiag.datasets import make_bearing, make_gearbox, make_rotor
 from sklearn_faultdiag.datasets._cwru import FAULT_ORDERS
 from sklearn_faultdiag.datasets._download import resolve_data_home
@@ -21,12 +18,9 @@ from sklearn_faultdiag.io import Recording
 from sklearn_faultdiag.signal import (
     defect_orders,
     estimate_speed,
-    order_track,
     resample,
     tacho_speed,
-    velocity_rms,
 )
-from sklearn_faultdiag.signal._units import check_unit
 from sklearn_faultdiag.workflow import inspect_recording
 
 ERRORS = (-0.05, -0.03, 0.0, 0.03, 0.05)
@@ -111,19 +105,31 @@ def count_answers(cases, errors=ERRORS):
             ] += 1
             is_raised = found.condition in ("alert", "alarm")
             counts["Unnamed, but in alert"] += is_raised and not named
-            counts["Called normal"] += found.condition == "normal"
+            counts["Not judged"] += found.condition == "not judged"
+            counts["No fault found"] += found.condition == "no fault found"
     columns = (
         "Trials",
         "Right",
         "Missed",
         "Wrong name",
         "Unnamed, but in alert",
-        "Called normal",
+        "Not judged",
+        "No fault found",
     )
     return {column: counts[column] for column in columns}
 
 
 def inspection_nameplate():
+    """Try each recording with its nominal speed misstated by -5, -3, 0, 3 and 5%.
+
+    "Seen" says whether the rules for naming a race were chosen on such data. The rules
+    for ball faults, impulsiveness and faint lines were chosen with every real set here
+    in view, so the ball rows and the last three columns are no independent test.
+
+    The alerts on UESTC come from one recording, which has the lines and sidebands of
+    some bearing at order 5.6. The healthy HIT recordings labelled 600 and 900 rpm have
+    their shaft lines at 20 Hz, so they seem to run at 1,200 rpm.
+    """
     healthy_cwru = [
         (recording(cwru_signal(97, end), 48_000), 1797, orders, None)
         for end, orders in FAULT_ORDERS.items()
@@ -176,7 +182,11 @@ def replay(x, fs, rpm, period):
 
 
 def inspection_changing_speed():
-    """Replay the CWRU race faults that are strong when steady, with a period of 4 s."""
+    """Replay the CWRU race faults that are strong when steady, with a period of 4 s.
+
+    Replaying moves the resonances too, which a real machine's would not. The tracking
+    was designed with these recordings in view.
+    """
     counts = {}
     for end in FAULT_ORDERS:
         for steady, rpm, orders, truth in cwru_cases(end, ("IR", "OR")):
@@ -204,9 +214,13 @@ def inspection_changing_speed():
 
 
 def speed_from_sound():
+    """Compare a car's speed from its cabin sound with its rpm channel.
+
+    This is the run-up of ansys/pyansys-sound, on which the tracker was tuned.
+    """
     with np.load(data("run_up.npz")) as archive:
         x, rpm, fs = archive["x"].ravel(), archive["rpm"].ravel(), float(archive["fs"])
-    for hint, at in (970, 0), (850, 0), (1150, 0), (3300, 10.5), (4800, 20.5):
+    for hint, at in (850, 0), (1150, 0), (3300, 10.5), (4800, 20.5):
         errors = np.abs(estimate_speed(x, fs, hint, at=at) / rpm - 1)
         yield {
             "Hint": f"{hint:,} rpm at {at:g} s",
@@ -216,25 +230,12 @@ def speed_from_sound():
         }
 
 
-def velocity_accuracy():
-    """Tones of 1 mm/s from 15 to 800 Hz, with an offset and a loud tone at 1,500 Hz."""
-    fs, rng = 12_800, np.random.default_rng(0)
-    for seconds in 0.5, 1, 4:
-        t, row = np.arange(int(seconds * fs)) / fs, {"Length": f"{seconds:g} s"}
-        for symbol, power in ("g", 1), ("mm/s", 0), ("in/s", 0), ("um", -1):
-            errors = []
-            for frequency in np.geomspace(15, 800, 60):
-                size = 2**0.5 * 1e-3 * (2 * np.pi * frequency) ** power
-                x = np.sin(2 * np.pi * (frequency * t + rng.random()))
-                x += 100 + 100 * np.sin(2 * np.pi * 1500.3 * t)
-                x *= size / check_unit(symbol).si_factor
-                errors.append(abs(velocity_rms(x, fs, symbol) - 1))
-            row[f"Worst error in {symbol}"] = f"{max(errors):.2%}"
-        yield row
-
-
 def inspection_simulated():
-    """Twenty simulated machines in each state, at their nameplate speed."""
+    """Inspect twenty simulated machines in each state, at their nameplate speed.
+
+    They have the textbook patterns that the rules look for, so this shows that the
+    rules work as described, and not how well they do on real machines.
+    """
     rotors = make_rotor(20, n_windows=1, window=20_480, random_state=1)
     gears = make_gearbox(20, n_windows=1, window=40_960, random_state=1)
     for kind, made, facts in [
@@ -263,49 +264,11 @@ def inspection_simulated():
             yield {"Simulated machine": f"{kind}, {state}", "Conclusions": summary}
 
 
-def inspection_speed():
-    fs, t = 25_600, np.arange(2**20) / 25_600
-    rpm = 1800 * (1 + 0.2 * np.sin(t))
-    x = np.random.default_rng(0).normal(size=len(t))
-    for per_turn in 64, 256, 1024, 2048:
-
-        def cubic(per_turn=per_turn):
-            angles = np.cumsum(rpm) / (60 * fs)
-            times = np.interp(np.arange(0, angles[-1], 1 / per_turn), angles, t)
-            return CubicSpline(t, x)(times)
-
-        yield harness.compare(
-            f"order_track, 1M samples, about 850 a turn to {per_turn:,}",
-            lambda per_turn=per_turn: order_track(x, fs, rpm, per_turn),
-            "SciPy's CubicSpline, which aliases",
-            cubic,
-            target=2,
-        )
-    with np.load(data("ims.npz")) as archive:
-        snapshot = archive["x"][900, 0]
-    for name, signal, speed, orders in [
-        ("CWRU inner race, 10 s", recording(cwru_signal(105, "DE"), 12_000), 1797, DE),
-        ("CWRU healthy, 5 s", recording(cwru_signal(97, "DE"), 48_000), 1797, DE),
-        ("IMS outer race, 1 s", recording(snapshot, 20_000), 2000, IMS_ORDERS),
-    ]:
-        extractor = EnvelopeFeatures(signal.fs, speed / 60, orders).fit(signal.data)
-        yield harness.compare(
-            f"inspect_recording, {name}",
-            lambda s=signal, r=speed, o=orders: inspect_recording(
-                s, rpm=r, fault_orders=o
-            ),
-            "EnvelopeFeatures alone, with no search",
-            lambda s=signal, e=extractor: e.transform(s.data),
-        )
-
-
 if __name__ == "__main__":
     harness.publish(
         inspection_nameplate,
         inspection_ims,
         inspection_changing_speed,
         speed_from_sound,
-        velocity_accuracy,
         inspection_simulated,
-        inspection_speed,
     )

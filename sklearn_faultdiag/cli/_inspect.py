@@ -125,6 +125,8 @@ def _as_json(inspection: Any) -> dict[str, Any]:
     return {name: getattr(inspection, name) for name in _FIELDS.split()} | {
         "start_time": time and time.isoformat(),
         "conclusions": [conclusion._asdict() for conclusion in inspection.conclusions],
+        "checked": inspection.coverage.checked,
+        "not_checked": inspection.coverage.not_checked,
         "speed": speed._asdict() | {"contradicts_file": speed.contradicts_file},
         "channels": channels,
         "findings": [finding._asdict() for finding in inspection.findings],

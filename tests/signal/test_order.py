@@ -92,6 +92,14 @@ def test_the_speed_of_a_car_from_its_sound(real_data):
         assert np.median(abs(found / run["rpm"].ravel() - 1)) < 0.01
 
 
+def test_a_high_hint_is_followed_down_without_jumping_an_octave(real_data):
+    with np.load(real_data("run_up.npz")) as run:
+        count = int(11 * run["fs"])
+        x, rpm = run["x"].ravel()[:count], run["rpm"].ravel()[:count]
+        found = estimate_speed(x, float(run["fs"]), 3300, at=10.5)
+    assert np.percentile(abs(found / rpm - 1), 90) < 0.05
+
+
 def test_the_best_path_is_the_best_of_all():
     scores, costs = np.random.default_rng(0).random((5, 4)), np.array([0, 0.1, 0.3])
     penalties = np.append(costs, np.inf)

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.io import loadmat
 
 from benchmarks import inspection as trials
@@ -34,7 +36,7 @@ def test_the_speed_and_the_defect_are_found_from_a_nameplate(state, error):
     found = inspect(SIGNALS[state], RPM * (1 + error))
     assert found.rpm == pytest.approx(RPM, rel=0.002)
     assert named_defect(found) == (None if state == "healthy" else state)
-    assert (found.condition == "normal") == (state == "healthy")
+    assert (found.condition == "no fault found") == (state == "healthy")
 
 
 def test_a_wrong_speed_in_the_file_is_contradicted():
@@ -55,7 +57,7 @@ def test_the_limit_of_noise_follows_the_number_of_hypotheses(n_averages):
 def test_neither_noise_nor_a_knock_is_a_defect():
     knocked = SIGNALS["healthy"] + 80 * NOISE * (abs(TIME - 3) < 1e-3)
     for x in [*NOISE.reshape(8, -1), NOISE, knocked]:
-        assert inspect(x).condition == "normal"
+        assert inspect(x).condition == "no fault found"
 
 
 @pytest.mark.parametrize("rpm", [1.03 * RPM, None])
@@ -80,13 +82,13 @@ def test_mains_is_never_a_defect(harmonics, rpm):
 
 def test_hum_hides_no_defect_even_at_its_own_rate():
     loud = 3 * hum(range(1, 20))
-    assert inspect(SIGNALS["healthy"] + loud, 1750).condition == "normal"
+    assert inspect(SIGNALS["healthy"] + loud, 1750).condition == "no fault found"
     assert named_defect(inspect(SIGNALS["outer"] + loud, 1750)) == "outer"
     slowed = resample(SIGNALS["outer"], FS, round(FS * RPM / 1674))[: len(TIME)]
     for gain in 0, 0.1, 1:
         found = inspect(slowed + gain * loud, 1674)
         assert named_defect(found) == "outer" or gain == 1
-        assert found.condition != "normal"
+        assert found.condition != "no fault found"
         assert "another speed" in str(found)
 
 
@@ -136,7 +138,67 @@ def test_a_tracked_defect_is_not_taken_for_the_mains():
 
 def test_irregular_impacts_are_not_called_normal():
     found = inspect(SIGNALS["healthy"] + 3 * (NOISE > 2.8))
+    assert (found.condition, found.defect_lines) == ("alert", [])
+    assert inspect(SIGNALS["healthy"] + 3 * (NOISE > 2.8), None, None).condition == (
+        "not judged"
+    )
+
+
+def drive_tones(frequency):
+    """The sidebands of an inverter that switches at 4 kHz."""
+    sidebands = [(k, 1 / abs(k)) for k in range(-7, 8, 2)]
+    return sum(
+        size * np.sin(2 * np.pi * (4000 + k * frequency) * TIME + k * k)
+        for k, size in sidebands
+    )
+
+
+def test_the_tones_of_an_inverter_are_no_defect_and_hide_none():
+    tones = 5 * SIGNALS["healthy"].std() * drive_tones(2.04 * RPM / 60)
+    found = inspect(SIGNALS["healthy"] + tones)
+    assert found.condition == "no fault found"
+    assert "beats" in {family["kind"] for family in found.families}
+    assert named_defect(inspect(SIGNALS["outer"] + tones)) == "outer"
+
+
+def test_tones_that_beat_at_a_defects_rate_leave_it_unjudged():
+    tones = 5 * SIGNALS["healthy"].std() * drive_tones(DE["outer"] / 2 * RPM / 60)
+    assert inspect(SIGNALS["healthy"] + tones).condition == "not judged"
+
+
+@pytest.mark.parametrize("order", [2.5, 5])
+def test_pistons_do_not_move_the_speed_to_that_of_a_ball_defect(order):
+    turns = RPM / 60 * TIME
+    shaft = np.sin(2 * np.pi * turns) + np.sin(4 * np.pi * turns)
+    found = inspect((turns * order % 1 < 0.05) * 8 * NOISE + shaft + NOISE[::-1])
+    assert found.rpm == pytest.approx(RPM, rel=0.002)
     assert (found.condition, found.defect_lines) == ("not judged", [])
+
+
+def test_what_was_not_checked_is_said():
+    bare = inspect(SIGNALS["healthy"], orders=None)
+    assert "cannot show that the machine is healthy" in str(bare)
+    for option in "--bearing", "--unit", "--teeth", "earlier recording":
+        assert option in " ".join(bare.coverage.not_checked)
+    signal = recording(SIGNALS["healthy"], FS, units=["m/s2"])
+    full = inspect_recording(
+        signal, rpm=RPM, fault_orders=DE, machine_class="large-rigid"
+    ).coverage
+    assert "velocity" in " ".join(full.checked)
+    assert "--bearing" not in " ".join(full.not_checked)
+
+
+@given(
+    n_times=st.integers(1, 3000),
+    rpm=st.sampled_from([None, 60, 1500, 30_000]),
+    spikes=st.sampled_from([0, 50]),
+    seed=st.integers(0, 99),
+)
+def test_scale_and_sign_do_not_change_the_condition(n_times, rpm, spikes, seed):
+    x = np.random.default_rng(seed).normal(size=n_times)
+    x += spikes * (x > 2.5)
+    orders = DE if rpm and n_times / FS * rpm / 60 > 11 else None
+    assert inspect(x, rpm, orders).condition == inspect(-64 * x, rpm, orders).condition
 
 
 def test_a_shaft_at_rest_is_stopped():
@@ -150,8 +212,10 @@ def test_a_shaft_at_rest_is_stopped():
         (NOISE, FS, None),
         (NOISE, 200, 1800),
         (NOISE[:900], FS, 1800),
+        (NOISE[:6000], FS, 1800),
+        (NOISE.clip(-1, 1), FS, 1800),
     ],
-    ids=["dead", "no speed", "slow sampling", "two turns"],
+    ids=["dead", "no speed", "slow sampling", "two turns", "15 turns", "clipped"],
 )
 def test_what_cannot_be_judged_is_not_called_normal(x, fs, rpm):
     assert inspect_recording(recording(x, fs), rpm=rpm).condition == "not judged"
@@ -170,11 +234,11 @@ def test_only_the_faulty_channel_is_named_at_any_scale():
 @pytest.mark.parametrize(
     ("velocity", "machine_class", "zone", "condition"),
     [
-        (2.0, "medium-rigid", "B", "normal"),
+        (2.0, "medium-rigid", "B", "no fault found"),
         (4.0, "medium-rigid", "C", "alert"),
         (5.0, "medium-rigid", "D", "alarm"),
-        (5.0, "large-flexible", "B", "normal"),
-        (2.0, None, None, "normal"),
+        (5.0, "large-flexible", "B", "no fault found"),
+        (2.0, None, None, "no fault found"),
         (5.0, None, None, "not judged"),
         (8.0, None, None, "alert"),
     ],
@@ -196,7 +260,7 @@ def test_simulated_rotor_faults_are_suggested():
         signal = recording(x, made.fs, units=["m/s2"])
         found = inspect_recording(signal, rpm=1480, machine_class="medium-rigid")
         assert (found.readings["x"].rotor_pattern or "healthy") == state
-        assert (found.condition == "normal") == (state == "healthy")
+        assert (found.condition == "no fault found") == (state == "healthy")
 
 
 def test_simulated_gear_faults_raise_their_indicators():
@@ -206,7 +270,7 @@ def test_simulated_gear_faults_raise_their_indicators():
         gear = found.readings["x"].gear
         assert (gear.fm4 > 4.5) == (state == "chipped")
         assert (gear.sideband_energy_ratio > 1) == (state == "eccentric")
-        assert (found.condition == "normal") == (state == "healthy")
+        assert (found.condition == "no fault found") == (state == "healthy")
 
 
 def test_the_gear_indicators_of_a_known_signal():
@@ -240,6 +304,15 @@ def test_real_races_are_named_from_a_wrong_speed(real_data):
     counts = trials.count_answers(cases, errors=[-0.05, 0.05])
     assert (counts["Trials"], counts["Wrong name"]) == (96, 0)
     assert counts["Missed"] <= 12
+
+
+def test_real_ball_faults_are_not_misnamed_and_mostly_noticed(real_data):
+    real_data("cwru/118.mat")
+    cases = [case for end in ("DE", "FE") for case in trials.cwru_cases(end, ("B",))]
+    counts = trials.count_answers(cases, errors=[0.03])
+    assert (counts["Trials"], counts["Wrong name"]) == (24, 0)
+    assert counts["Right"] >= 5
+    assert counts["No fault found"] <= 3
 
 
 def test_real_healthy_bearings_have_no_defect(real_data):

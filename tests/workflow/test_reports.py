@@ -108,7 +108,9 @@ def test_many_files_are_listed_worst_first_and_only_the_bad_drawn(
         "--report",
         tmp_path / "r.html",
     )
-    assert banner(tmp_path / "r.html").startswith("good")
+    # Without a trained model, nothing shows that a machine is healthy.
+    tone = "good" if command == "diagnose" else "idle"
+    assert banner(tmp_path / "r.html").startswith(tone)
     assert not Page(tmp_path / "r.html").sources
 
 

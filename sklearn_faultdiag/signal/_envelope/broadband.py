@@ -1,7 +1,8 @@
-"""Humps, combs and floors: evidence of defects that give no sharp lines.
+"""Broad peaks, cage harmonics and the noise floor, for defects without sharp lines.
 
 A damaged ball strikes in bursts, whenever its defect rolls into the raceway. That
-smears its lines into humps, repeats at the cage frequency, and raises the noise floor.
+smears its lines into broad peaks (humps), gives a long series of cage harmonics (a
+comb), and raises the noise floor of the envelope spectrum.
 Spectra are those of `.power`; results are in decibels, and 3 for noise.
 """
 

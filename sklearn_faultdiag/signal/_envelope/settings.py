@@ -56,5 +56,5 @@ class EnvelopeSettings(NamedTuple):
 
 
 DEFAULT_SETTINGS = EnvelopeSettings()
-# The score in decibels that no healthy machine measured has reached.
+# The score in decibels that no healthy bearing reached under an accelerometer.
 STRONG_SCORE = 16.0

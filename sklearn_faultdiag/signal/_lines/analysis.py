@@ -1,14 +1,17 @@
 """From windows of a steady machine to its speed, defects and other families."""
 
+import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from scipy import fft
 
 from ..._core.validation import FloatArray
 from .._envelope.defect_lines import Family, defect_families
 from .._envelope.settings import DEFAULT_SETTINGS
+from .beats import may_be_beats, remove_tones
 from .defects import (
     HARMONICS,
     SLIP,
@@ -103,11 +106,17 @@ def analyse_lines(
         HARMONICS[-1] * max(orders.values(), default=0) * (1 + SPEED_TOLERANCE + SLIP)
     )
     top = shaft * (max(highest + 1, _LEAST_TOP_ORDER) if orders else _OPEN_TOP_ORDER)
-    channels = [
-        measure_spectra(rows[:, : n_segments * length], fs, n_segments, shaft, top)
-        for rows in windows.swapaxes(0, 1)
+
+    def measure(rows: FloatArray) -> Spectra:
+        spectra = measure_spectra(rows, fs, n_segments, shaft, top)
+        return spectra._replace(is_tracked=is_tracked)
+
+    by_channel = windows[..., : n_segments * length].swapaxes(0, 1)
+    channels = [measure(rows) for rows in by_channel]
+    beat_tests = [
+        _beat_test(rows, spectra, measure)
+        for rows, spectra in zip(by_channel, channels, strict=True)
     ]
-    channels = [spectra._replace(is_tracked=is_tracked) for spectra in channels]
     rates, tolerance = _machine_rates(hint, families), SPEED_TOLERANCE + SLIP
     hums = [
         None if is_tracked else find_mains(s.tones, rates, tolerance) for s in channels
@@ -123,22 +132,48 @@ def analyse_lines(
         else {}
         for spectra, mains in zip(channels, hums, strict=True)
     ]
+    defects = [
+        {name: e.dismissed() if is_beat(e) else e for name, e in found.items()}
+        for found, is_beat in zip(defects, beat_tests, strict=True)
+    ]
     if hint and not n_shaft_lines:
         speed = _speed_from_defects(defects, orders) or hint
     elif not hint:
         speed = _guess_speed(channels, hums)
     results = []
-    for spectra, found, mains in zip(channels, defects, hums, strict=True):
+    for spectra, found, mains, is_beat in zip(
+        channels, defects, hums, beat_tests, strict=True
+    ):
         named = [
             (found[family.name].frequency, family.sideband_spacing * (speed or 0))
             for family in families
             if found[family.name].strength
         ]
         others = find_families(
-            spectra, speed, n_shaft_lines > 0 or not hint, mains, named
+            spectra, speed, n_shaft_lines > 0 or not hint, mains, named, is_beat
         )
         results.append(ChannelLines(spectra, found, others, mains))
     return Lines(speed, n_shaft_lines, results)
+
+
+def _beat_test(
+    windows: FloatArray, spectra: Spectra, measure: Callable[[FloatArray], Spectra]
+) -> Callable[[Evidence], bool]:
+    """Make a test of whether envelope lines vanish when the tones are removed."""
+    without_tones = functools.cache(
+        lambda: measure(remove_tones(windows, spectra.tones))
+    )
+
+    def is_beat(evidence: Evidence) -> bool:
+        if not (evidence.strength and may_be_beats(spectra, evidence)):
+            return False
+        left = without_tones()
+        floor = np.ones(left.ratios.shape)
+        reach = left.step / evidence.frequency
+        found = measure_family(left, floor, evidence.frequency, reach, len(floor))
+        return not found.is_significant
+
+    return is_beat
 
 
 def _speed_from_defects(

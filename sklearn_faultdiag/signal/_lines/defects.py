@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..._core.validation import FloatArray
 from .._envelope.defect_lines import Family
 from .._envelope.masking import mask_defect_lines, mask_shaft_harmonics
-from .._envelope.power import POINTS_PER_BIN
+from .._envelope.power import MIN_FLOOR, POINTS_PER_BIN
 from .._envelope.settings import DEFAULT_SETTINGS, STRONG_SCORE
 from .mains import bands_with_hum, is_mains_multiple
 from .peaks import decibels, noise_limit
@@ -21,6 +21,11 @@ SLIP = 0.02
 # Sound bearings have lines at their defect rates too. Those measured modulate the
 # signal by less than this, apart from their highest line.
 MIN_DEPTH = 0.08
+# The new bearings of a quiet motor have lines of up to 18 dB, but under this depth.
+# Lines so shallow must stand higher to be strong.
+_SHALLOW_DEPTH, _SHALLOW_STRONG_SCORE = 0.05, 20.0
+# A line this many decibels high raises the spectrum for several bins around it.
+_SKIRTED_LEVEL = 20.0
 # The decibels by which lines must exceed other times, or the gaps between them.
 _CONTRAST = 6.0
 # A rate this near to a whole order, as a share, is the shaft's.
@@ -44,6 +49,11 @@ class Evidence(NamedTuple):
         The segments on which these figures rest.
     strength : {"strong", "possible", "faint"} or None
         None if noise could give it, and "faint" if a sound bearing could.
+    is_significant : bool
+        Whether it exceeds noise. In a long recording, lines too low for any
+        ``strength`` can.
+    is_smeared : bool
+        Whether its strength rests on a broad peak, and not on sharp lines.
     """
 
     frequency: float
@@ -52,11 +62,17 @@ class Evidence(NamedTuple):
     band: int
     present: NDArray[np.bool_]
     strength: str | None
+    is_significant: bool
+    is_smeared: bool = False
 
     @property
     def stands_out(self) -> bool:
         """Whether it is more than a sound machine shows."""
         return self.strength in ("strong", "possible")
+
+    def dismissed(self) -> "Evidence":
+        """Return the same lines, as having another cause than a defect."""
+        return self._replace(strength=None, is_significant=False)
 
 
 def family_levels(
@@ -121,7 +137,7 @@ def measure_defects(
                 spectra, floor, nominal, SLIP, n_hypotheses, speed
             )
             if speed_is_sure and _is_the_shaft(evidence.frequency / speed, family):
-                evidence = evidence._replace(strength=None)
+                evidence = evidence.dismissed()
             found[family.name] = evidence
         candidates = [f for f in remaining if found[f.name].stands_out and f.order > 1]
         if not candidates:
@@ -138,6 +154,45 @@ def measure_defects(
                 DEFAULT_SETTINGS,
             )
     return found
+
+
+def smeared_ball(
+    spectra: Spectra, evidence: Evidence, nominal: float
+) -> Evidence | None:
+    """Look for a broad peak at a ball's rate, and return it as a possible defect.
+
+    A damaged ball strikes only while its spin turns the damage towards a race. These
+    bursts have no common phase, so they smear its line. Medians ignore sharp lines.
+    """
+    settings = DEFAULT_SETTINGS
+    near, far, half = (
+        settings.flank_start,
+        settings.flank_stop,
+        settings.hump_half_width,
+    )
+    edges = spectra.points(
+        nominal * (1 + np.array([-far, -near, -half, half, near, far]))
+    )
+    # The skirts of a high line, such as a piston's, would pass for a broad peak.
+    lines = spectra.impacts.frequencies[spectra.impacts.levels > _SKIRTED_LEVEL]
+    if np.diff(edges).min() == 0 or (np.abs(lines / nominal - 1) < near).any():
+        return None
+    below, peak, above = (
+        np.median(spectra.ratios[:, a:b], axis=1) for a, b in edges.reshape(3, 2)
+    )
+    heights = peak / np.maximum(np.maximum(below, above), MIN_FLOOR)
+    # A median is about as steady as the mean of half as many bins.
+    n_averages = len(evidence.present) * (edges[3] - edges[2]) / POINTS_PER_BIN / 2
+    if heights.max() <= noise_limit(n_averages, len(heights)):
+        return None
+    return evidence._replace(
+        frequency=nominal,
+        band=int(heights.argmax()),
+        present=np.ones_like(evidence.present),
+        strength="possible",
+        is_significant=True,
+        is_smeared=True,
+    )
 
 
 def _is_the_shaft(order: float, family: Family) -> bool:
@@ -179,13 +234,13 @@ def measure_family(
 
     # The mean of the logarithms is at most the logarithm of the mean, which is gamma.
     limit = float(decibels(noise_limit(len(HARMONICS) * present.sum(), n_hypotheses)))
-    is_slow = speed is not None and rate < speed
+    is_significant, is_slow = score > limit, speed is not None and rate < speed
     if is_slow:  # A knock raises the lowest frequencies, and between the lines as well.
         between = by_segment[:, spectra.points((HARMONICS - 0.5) * rate)][present]
         limit = max(limit, decibels(between.mean(axis=0)).mean() + _CONTRAST)
     if score <= max(limit, DEFAULT_SETTINGS.detection_threshold):
         strength = None
-    elif score > STRONG_SCORE:
+    elif score > (STRONG_SCORE if depth > _SHALLOW_DEPTH else _SHALLOW_STRONG_SCORE):
         strength = "strong"
     else:
         # Sound cages modulate deeply, and one segment of several may be an accident.
@@ -195,7 +250,7 @@ def measure_family(
     may_be_hum = not spectra.is_tracked and is_mains_multiple(rate, spectra.step)
     if strength == "strong" and may_be_hum:
         strength = "possible"  # Electrical noise can be modulated just so.
-    return Evidence(rate, score, depth, band, present, strength)
+    return Evidence(rate, score, depth, band, present, strength, is_significant)
 
 
 def _present_segments(scores: FloatArray) -> NDArray[np.bool_]:

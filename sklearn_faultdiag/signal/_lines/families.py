@@ -1,6 +1,6 @@
 """Sorting the strong peaks of a spectrum into harmonic families, with their causes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from .defects import (
 )
 from .mains import is_mains_multiple
 from .peaks import WANDER, Peaks
+from .rotor import HALF_ORDERS
 from .shaft import SPEED_TOLERANCE
 from .spectra import Spectra
 
@@ -45,8 +46,9 @@ class HarmonicFamily(NamedTuple):
         Its multiples, up to 10, that have a line.
     level : float
         The highest of them, in decibels over the floor.
-    kind : {"synchronous", "not synchronous", "electrical", "unclassified"}
-        The last if there is no speed to compare it with.
+    kind : {"synchronous", "not synchronous", "electrical", "beats", "unclassified"}
+        "beats" are envelope lines that steady tones cause. "unclassified" means that
+        there is no speed to compare it with.
     evidence : Evidence or None
         Of impacts that are neither the shaft's nor electrical, measured as a defect's.
     """
@@ -66,6 +68,7 @@ def find_families(
     speed_is_sure: bool,
     mains: float | None,
     defects: Sequence[tuple[float, float]],
+    is_beat: Callable[[Evidence], bool],
 ) -> list[HarmonicFamily]:
     """List the strong families but those of ``defects``: (rate, sideband spacing)."""
     families: list[HarmonicFamily] = []
@@ -102,6 +105,8 @@ def find_families(
                 evidence = measure_family(
                     spectra, floor, rate, reach, floor.size, speed
                 )
+                if is_beat(evidence):
+                    kind, evidence = "beats", None
             level = float(own.levels.max())
             if level > STRONG_SCORE or (evidence and evidence.strength):
                 harmonics = peaks.harmonics_of(rate, _N_HARMONICS).tolist()
@@ -184,6 +189,14 @@ def _classify(
     is_tracked: bool,
 ) -> str:
     if speed and speed_is_sure and _is_multiple(rate, speed, resolution):
+        return "synchronous"
+    # A four-stroke engine fires, and a loose part knocks, at half orders.
+    if (
+        speed
+        and speed_is_sure
+        and rate < (HALF_ORDERS[-1] + 0.5) * speed
+        and _is_multiple(rate, speed / 2, resolution)
+    ):
         return "synchronous"
     is_hum = (
         mains

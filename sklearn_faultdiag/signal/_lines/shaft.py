@@ -51,13 +51,19 @@ def find_speed(
         for spectra, mains in zip(channels, hums, strict=True)
         for found in (spectra.tones, spectra.impacts)
     ]
-    evidence = np.zeros(len(speeds))
+    evidence = -_ERROR_COST * (offsets / reach) ** 2
     for found in peaks:
         evidence += _shaft_evidence(found, speeds, teeth)
+    by_shaft = float(speeds[evidence.argmax()])
     for spectra, mains in zip(channels, hums, strict=True):
         evidence += _defect_evidence(spectra, speeds, families, mains)
-    evidence -= _ERROR_COST * (offsets / reach) ** 2
     speed = float(speeds[evidence.argmax()])
+    # The impacts of five pistons pass for a ball defect at a speed 6% higher, so a
+    # defect alone may not overrule the shaft's own tones.
+    if _has_shaft_tones(peaks[::2], by_shaft) and not any(
+        _count_shaft_lines(tones, speed, teeth) for tones in peaks[::2]
+    ):
+        speed = by_shaft
     counts = [_count_shaft_lines(found, speed, teeth) for found in peaks]
     if any(counts):
         speed = peaks[int(np.argmax(counts))].refine(speed, teeth or len(_ORDERS))
@@ -91,6 +97,12 @@ def guess_speed(tones: Peaks) -> float | None:
         return None
     evidence = _shaft_evidence(tones, np.array(rates), None)
     return tones.refine(rates[evidence.argmax()], len(_ORDERS))
+
+
+def _has_shaft_tones(channels: Sequence[Peaks], speed: float) -> bool:
+    """Say whether a channel has a high tone at 1x, and a tone at 2x."""
+    levels = np.array([tones.levels_at([speed, 2 * speed]) for tones in channels])
+    return bool((levels > [_SURE_LEVEL, 0]).all(axis=1).any())
 
 
 def _without_hum(peaks: Peaks, mains: float | None, hint: float) -> Peaks:

@@ -171,7 +171,7 @@ def follow_speed(
         size = min(scale * length << octave, n_times)
         firsts = (starts - (size - length) // 2).clip(0, n_times - size)
         bins = hint * np.exp(offsets[low:high]) * size / fs
-        _add_evidence(source, firsts, size, bins, 2**octave, evidence[:, low:high])
+        _add_evidence(source, firsts, size, bins, evidence[:, low:high])
 
     percent = 100 * step * np.arange(_MAX_CHANGE * hop * hint / fs / step + 1)
     costs = _CHANGE_COST * (percent + percent**2 / 2)
@@ -214,13 +214,11 @@ def _add_evidence(
     starts: Indices,
     length: int,
     bins: FloatArray,
-    gain: float,
     evidence: FloatArray,
 ) -> None:
     """Add the log heights of the orders over the floor, for each frame and speed.
 
-    ``bins`` is each speed in cycles per frame. ``gain`` is what a longer frame adds to
-    the height of a line, and is taken off. Noise gives about 0.
+    ``bins`` is each speed in cycles per frame. Noise gives about 0.
     """
     frames = np.lib.stride_tricks.sliding_window_view(source.samples, length)
     n_fft = fft.next_fast_len(_PADDING * length, real=True)
@@ -235,9 +233,7 @@ def _add_evidence(
         # A peak counts by the log of its height, so that no one tone decides, but keeps
         # its shape, which says where its middle is.
         crest = ndimage.maximum_filter1d(power, 2 * _PADDING + 1) + least
-        heights = (
-            np.log(np.maximum(crest / (_NOISE_CREST * gain * floor), 1)) * power / crest
-        )
+        heights = np.log(np.maximum(crest / (_NOISE_CREST * floor), 1)) * power / crest
         orders = np.array(source.orders)
         points = np.outer(orders, bins * (n_fft / length))
         weights = (orders.min() / orders) ** _LOW_ORDER_BIAS

@@ -59,11 +59,13 @@ def changing_speeds(
     pieces = _samples(signals, fs, hint)
     if not (
         is_suspected
-        or any(_follow(pieces, fs, hint, o) for o in (SHAFT_ORDERS, impacts))
+        or any(
+            _follow(pieces, fs, hint, o, HINT_RATIO) for o in (SHAFT_ORDERS, impacts)
+        )
     ):
         return
     for followed in impacts, SHAFT_ORDERS:
-        if found := _follow(signals, fs, hint, followed):
+        if found := _follow(signals, fs, hint, followed, _RATIO):
             speeds = [
                 stretch(refine_speed(source, rate, path.speeds), len(x))
                 for (source, rate, path), x in zip(found, signals, strict=True)
@@ -86,7 +88,11 @@ def _samples(signals: Sequence[FloatArray], fs: float, hint: float) -> list[Floa
 
 
 def _follow(
-    signals: Sequence[FloatArray], fs: float, hint: float, orders: Sequence[float]
+    signals: Sequence[FloatArray],
+    fs: float,
+    hint: float,
+    orders: Sequence[float],
+    ratio: float,
 ) -> list[tuple[Source, float, Path]]:
     """Follow the shaft's orders in the signals, or others in their envelopes.
 
@@ -99,7 +105,7 @@ def _follow(
         fs * len(s.samples) / len(x) for s, x in zip(sources, signals, strict=True)
     ]
     paths = [
-        follow_speed(source, rate, hint, _RATIO)
+        follow_speed(source, rate, hint, ratio)
         for source, rate in zip(sources, rates, strict=True)
     ]
     return list(zip(sources, rates, paths, strict=True)) if _changes(paths) else []

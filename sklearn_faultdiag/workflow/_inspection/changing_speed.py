@@ -170,7 +170,7 @@ def _without_doubtful(lines: Lines) -> Lines:
     def judged(evidence: Evidence, is_named: bool) -> Evidence:
         lasts = is_named and evidence.present.mean() >= _MIN_SHARE_OF_TIME
         is_sure = (lasts and lines.n_shaft_lines > 1) or evidence.strength == "strong"
-        return evidence if is_sure else evidence._replace(strength=None)
+        return evidence if is_sure else evidence.dismissed()
 
     channels = [
         channel._replace(

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from ..._core.validation import FloatArray
 from ...signal._lines.analysis import ChannelLines
-from ...signal._lines.defects import Evidence
+from ...signal._lines.defects import Evidence, smeared_ball
 from ...signal._lines.families import HarmonicFamily
 from ...signal._lines.gear import GearIndicators
+from ...signal._lines.impulsiveness import Impulsiveness, measure_impulsiveness
 from ...signal._lines.peaks import decibels
 from ...signal._lines.rotor import (
     HALF_ORDERS,
@@ -34,14 +35,14 @@ from .excerpt import Excerpt, fit_window, pick_stretches
 _BLOCK = 2**16
 # A stopped machine leaves a signal of no more than this many steps of the converter.
 _IDLE_LEVELS = 16
-_PIECES_PER_WINDOW = 4
 
 
 class Impacts(NamedTuple):
     """The envelope lines of a defect, or of a family that may be one.
 
     ``times`` lists the stretches in seconds that hold them, or is None if all do.
-    ``levels`` is the envelope spectrum of the band in which they stand highest.
+    ``levels`` is the envelope spectrum of the band in which they stand highest. The
+    other fields are those of `Evidence`.
     """
 
     frequency: float
@@ -50,6 +51,9 @@ class Impacts(NamedTuple):
     times: list[tuple[float, float]] | None
     band: tuple[float, float]
     levels: NDArray[np.float32]
+    depth: float
+    is_significant: bool
+    is_smeared: bool
 
     @property
     def stands_out(self) -> bool:
@@ -71,7 +75,8 @@ class ChannelReading(NamedTuple):
     families: list[tuple[HarmonicFamily, Impacts | None]] = []  # noqa: RUF012
     mains: float | None = None
     is_idle: bool = False
-    usual_kurtosis: float = 0.0
+    n_turns: float = 0.0
+    impulsiveness: Impulsiveness | None = None
     envelope_step: float = 0.0
     envelope_levels: NDArray[np.float32] | None = None
 
@@ -176,17 +181,21 @@ def read_shaft_orders(
     }
 
 
-def _usual_kurtosis(windows: FloatArray) -> float:
-    """Give the upper quartile of the kurtosis, which one knock does not raise."""
-    length = windows.shape[1] // _PIECES_PER_WINDOW
-    pieces = windows[:, : _PIECES_PER_WINDOW * length].reshape(-1, length)
-    moments = even_moments(pieces - pieces.mean(axis=1, keepdims=True))
-    return float(np.sort(kurtosis(*moments))[(3 * len(pieces) - 1) // 4])
+def read_lines(
+    lines: ChannelLines, excerpt: Excerpt, index: int, ball_rate: float | None
+) -> dict[str, Any]:
+    """Keep what the words and pictures need of a channel's lines.
 
-
-def read_lines(lines: ChannelLines, excerpt: Excerpt, index: int) -> dict[str, Any]:
-    """Keep what the words and pictures need of a channel's lines."""
-    spectra = lines.spectra
+    ``ball_rate`` is twice the BSF in hertz, if it is known and the speed is confirmed.
+    """
+    spectra, defects, impulsiveness = lines.spectra, lines.defects, None
+    others = [family.evidence for family in lines.families if family.evidence]
+    # Lines that stand out explain the impulses, so these are measured only without.
+    if not any(evidence.stands_out for evidence in [*defects.values(), *others]):
+        impulsiveness = measure_impulsiveness(excerpt.windows[:, index], excerpt.fs)
+        if ball_rate and impulsiveness.is_impulsive:
+            ball = defects["ball"]
+            defects = defects | {"ball": smeared_ball(spectra, ball, ball_rate) or ball}
 
     def impacts(evidence: Evidence) -> Impacts:
         ratios = spectra.segment_ratios[evidence.present, evidence.band].mean(axis=0)
@@ -198,6 +207,9 @@ def read_lines(lines: ChannelLines, excerpt: Excerpt, index: int) -> dict[str, A
             None if evidence.present.all() else excerpt.times_of(evidence.present),
             (low, min(high, excerpt.fs / 2)),
             decibels(ratios).astype(np.float32),
+            evidence.depth,
+            evidence.is_significant,
+            evidence.is_smeared,
         )
 
     hum = 0.0
@@ -208,11 +220,11 @@ def read_lines(lines: ChannelLines, excerpt: Excerpt, index: int) -> dict[str, A
     start = excerpt.windows[0, index]
     n_levels = len(np.unique(start[:: 1 + len(start) // 2048]))
     return {
-        "defects": {name: impacts(found) for name, found in lines.defects.items()},
+        "defects": {name: impacts(found) for name, found in defects.items()},
         "families": [(f, f.evidence and impacts(f.evidence)) for f in lines.families],
         "mains": lines.mains,
         "is_idle": bool(n_levels <= _IDLE_LEVELS or hum > start.var() / 2),
-        "usual_kurtosis": _usual_kurtosis(excerpt.windows[:, index]),
+        "impulsiveness": impulsiveness,
         "envelope_step": spectra.step,
         "envelope_levels": decibels(spectra.ratios[0]).astype(np.float32),
     }

@@ -1,17 +1,19 @@
 """From the readings of the channels to the machine's condition and the next step."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
+from ...signal._lines.defects import MIN_DEPTH
 from ...signal._lines.gear import FM4_LIMIT, SIDEBAND_LIMIT
-from ...signal._lines.mains import is_mains_multiple
+from ...signal._lines.impulsiveness import Impulsiveness
 from ...signal._lines.shaft import USUAL_SPEEDS
-from ...signal._severity import ZONE_LIMITS, severity_band
+from ...signal._severity import ZONE_LIMITS
 from .channel import ChannelReading, Impacts
 from .speed import Speed
 
-# From the worst to the best.
-CONDITIONS = "alarm", "alert", "not judged", "stopped", "normal"
+# From the worst to the best. None says "healthy": one recording cannot show that.
+CONDITIONS = "alarm", "alert", "not judged", "stopped", "no fault found"
 NEEDS_ATTENTION = CONDITIONS[:2]
 ZONES = {
     "A": "the level of a new machine",
@@ -35,8 +37,11 @@ _ROTOR_STEPS = {
 _LOWEST_C = min(limits[1] for limits in ZONE_LIMITS.values())
 _HIGHEST_C = max(limits[1] for limits in ZONE_LIMITS.values())
 _MAX_TIMES_NAMED = 4
-_IMPULSIVE = 6.0  # Twice the kurtosis of noise.
-_COVERED = 0.005  # A line this near to another, as a share, cannot be told from it.
+# Lines above this score name a defect even if another defect's lines exceed noise too.
+_CLEAR_SCORE = 12.0
+# Sound cages modulate the signal more deeply than sound races do.
+_CAGE_DEPTH = 2 * MIN_DEPTH
+_WATCH = "Check the lubrication, and measure again soon to see if it grows."
 
 
 class Conclusion(NamedTuple):
@@ -48,10 +53,27 @@ class Conclusion(NamedTuple):
 
 
 def standing_defects(reading: ChannelReading) -> list[tuple[str, Impacts]]:
-    """Rank the defects that stand out. All but the first must be strong."""
+    """Rank the defects that can be named. All but the first must be strong."""
     found = [item for item in reading.defects.items() if item[1].stands_out]
     found.sort(key=lambda item: -item[1].score)
+    if found and _is_ambiguous(reading, *found[0]):
+        return []
     return found[:1] + [item for item in found[1:] if item[1].strength == "strong"]
+
+
+def _is_ambiguous(reading: ChannelReading, name: str, impacts: Impacts) -> bool:
+    """Say whether weak lines have a rival. One local defect gives only one family."""
+    is_weak = impacts.score < _CLEAR_SCORE and not impacts.is_smeared
+    return is_weak and len({name, *significant_defects(reading)}) > 1
+
+
+def significant_defects(reading: ChannelReading) -> dict[str, Impacts]:
+    """Pick the defects whose lines exceed noise, but for the cage: most cages' do."""
+    return {
+        name: impacts
+        for name, impacts in reading.defects.items()
+        if impacts.is_significant and name != "cage"
+    }
 
 
 def unexplained_impacts(reading: ChannelReading) -> list[tuple[float | None, Impacts]]:
@@ -68,6 +90,22 @@ def unexplained_impacts(reading: ChannelReading) -> list[tuple[float | None, Imp
     return sorted(found, key=lambda item: -item[1].score)
 
 
+def has_impacts(reading: ChannelReading, *kinds: str) -> bool:
+    """Say whether the envelope spectrum has a family of one of some kinds."""
+    return any(
+        f.spectrum == "envelope" and f.kind in kinds for f, _ in reading.families
+    )
+
+
+def describe_impulses(channel: str, found: Impulsiveness) -> str:
+    """Say how impulsive a channel is."""
+    return (
+        f"Channel {channel} is impulsive: its kurtosis is {found.kurtosis:.1f} (3 for "
+        f"noise), and its spectral kurtosis is {found.spectral_kurtosis:.1f} (0 for "
+        f"noise) from {found.band[0]:,.0f} to {found.band[1]:,.0f} Hz."
+    )
+
+
 def describe_times(impacts: Impacts) -> str:
     """Say when intermittent lines were seen; nothing if they were there throughout."""
     if impacts.times is None:
@@ -77,20 +115,18 @@ def describe_times(impacts: Impacts) -> str:
     return f", from {' and '.join(spans)}{more}"
 
 
-def conclude(
-    readings: Mapping[str, ChannelReading],
-    speed: Speed,
-    fs: float,
-    orders: Mapping[str, float],
-) -> list[Conclusion]:
-    """Judge the live channels, and list what was found, the worst first."""
+def conclude(readings: Mapping[str, ChannelReading], speed: Speed) -> list[Conclusion]:
+    """List the signs of a fault in the live channels, the worst first."""
     found = [
-        *_bearing_conclusions(readings, speed),
+        *(
+            list(_bearing_conclusions(readings, speed))
+            or islice(_unnamed_damage(readings, speed), 1)
+        ),
         *_gear_conclusions(readings),
         *_severity_conclusions(readings),
     ]
     found.sort(key=lambda conclusion: CONDITIONS.index(conclusion.condition))
-    return found or [_nothing_found(readings, speed, fs, orders)]
+    return found
 
 
 def _bearing_conclusions(
@@ -114,11 +150,7 @@ def _bearing_conclusions(
                 "to see how fast it grows.",
             )
         else:
-            yield Conclusion(
-                "alert",
-                f"Possible {what}, {where}.",
-                "Check the lubrication, and measure again soon to see if it grows.",
-            )
+            yield Conclusion("alert", f"Possible {what}, {where}.", _WATCH)
     others = [(i, o, c) for c, r in readings.items() for o, i in unexplained_impacts(r)]
     if others:
         impacts, order, channel = max(
@@ -139,9 +171,43 @@ def _bearing_conclusions(
             yield Conclusion(
                 "alarm" if is_sure else "alert",
                 f"{text} (order {order:.2f}) {where}. They are not synchronous: "
-                "probably a bearing.",
+                "probably a bearing, unless another shaft turns at that rate.",
                 "Compare that order with those of the machine's bearings (--bearing).",
             )
+
+
+def _unnamed_damage(
+    readings: Mapping[str, ChannelReading], speed: Speed
+) -> Iterator[Conclusion]:
+    """Find the signs of bearing damage that do not say which part is damaged."""
+    for channel, reading in readings.items():
+        if any(impacts.stands_out for impacts in reading.defects.values()):
+            text = (
+                f"Possible bearing damage in channel {channel}. Several defect "
+                "frequencies have weak lines, so the damaged part cannot be named."
+            )
+            yield Conclusion("alert", text, _WATCH)
+        impulses, cage = reading.impulsiveness, reading.defects.get("cage")
+        if not (impulses and impulses.is_impulsive):
+            continue
+        text = describe_impulses(channel, impulses)
+        if cage and cage.is_significant and cage.depth > _CAGE_DEPTH:
+            text += (
+                " The impacts rise and fall at the cage frequency (FTF), which "
+                "suggests a damaged rolling element or cage."
+            )
+            yield Conclusion("alert", text, _WATCH)
+        # Pistons and rectifiers are impulsive when sound, so they must be ruled out.
+        elif (
+            impulses.is_severe
+            and speed.source == "shaft lines"
+            and not has_impacts(reading, "synchronous", "electrical")
+        ):
+            text += (
+                " The impacts are irregular, which suggests a damaged rolling element, "
+                "dirt in a bearing, a rub or cavitation."
+            )
+            yield Conclusion("alert", text, _WATCH)
 
 
 def _may_be_the_shaft(impacts: Impacts, order: float | None) -> bool:
@@ -198,80 +264,3 @@ def _severity_conclusions(
             f"ISO 20816-3 covers.{cause}",
             f"Give the machine's class (--machine-class). {_ROTOR_STEPS[pattern]}",
         )
-
-
-def _nothing_found(
-    readings: Mapping[str, ChannelReading],
-    speed: Speed,
-    fs: float,
-    orders: Mapping[str, float],
-) -> Conclusion:
-    analysed = [r for r in readings.values() if r.envelope_levels is not None]
-    again = "Measure again while the machine runs."
-    if speed.source == "stands still":
-        return Conclusion("stopped", "The shaft is at rest.", again)
-    if not analysed:
-        step = "Check the sensor and its cable, and record for longer."
-        return Conclusion("not judged", "There is no usable signal.", step)
-    if speed.source != "shaft lines" and all(reading.is_idle for reading in analysed):
-        noise = (
-            "mains hum" if any(reading.mains for reading in analysed) else "faint noise"
-        )
-        text = f"No defect: there is only {noise}, with no sign of rotation."
-        return Conclusion("stopped", text, f"{again} If it did run, check the sensor.")
-    if not speed.rpm:
-        text = "No defect stands out, but without a speed little can be ruled out."
-        return Conclusion("not judged", text, "Give the speed (--rpm).")
-    families = [family for reading in analysed for family, _ in reading.families]
-    hum = [
-        60 * family.frequency * harmonic / speed.rpm
-        for family in families
-        if (family.spectrum, family.kind) == ("envelope", "electrical")
-        for harmonic in family.harmonics
-    ]
-    # Hum that was masked can also leave the lines of a real defect looking faint.
-    hum += [
-        60 * impacts.frequency / speed.rpm
-        for reading in analysed
-        for impacts in reading.defects.values()
-        if reading.mains and impacts.strength
-        if is_mains_multiple(impacts.frequency, reading.envelope_step)
-    ]
-    for defect, order in orders.items():
-        if any(abs(line / order - 1) < _COVERED for line in hum):
-            text = f"No defect stands out, but mains lines cover the {defect} rate."
-            return Conclusion("not judged", text, "Measure at another speed.")
-    if speed.source == "not followed":
-        text = "The speed changes, which can hide a defect."
-        return Conclusion(
-            "not judged", text, "Record with a tachometer, or at a steady speed."
-        )
-    if any(reading.shaft_amplitudes is None for reading in analysed):
-        text = "The recording holds too few turns of the shaft."
-        return Conclusion("not judged", text, "Record for 50 turns or more.")
-    if fs / 2 < severity_band(speed.rpm)[1]:
-        text = (
-            f"No defect stands out below {fs / 2:g} Hz, but the impacts of a bearing "
-            "ring far higher."
-        )
-        return Conclusion("not judged", text, "Sample at 10 kHz or more.")
-    if (kurtosis := max(reading.usual_kurtosis for reading in analysed)) > _IMPULSIVE:
-        text = (
-            "No defect's lines stand out, but the signal is impulsive (kurtosis "
-            f"{kurtosis:.1f}), as a damaged ball, a rub or pistons can make it."
-        )
-        return Conclusion("not judged", text, "Compare it with an earlier recording.")
-    zones = [reading.zone for reading in analysed if reading.zone]
-    level = f", and the velocity is in zone {max(zones)}" if zones else ""
-    step = "None; measure again at the usual interval."
-    if not orders:
-        step += (
-            " The bearing's geometry (--bearing) would make the test more sensitive."
-        )
-    text = f"No defect was found{level}."
-    if any((f.spectrum, f.kind) == ("envelope", "synchronous") for f in families):
-        text += (
-            " Impacts repeat with the shaft: that is usual with gears, blades or "
-            "pistons; on any other machine, look for a rub."
-        )
-    return Conclusion("normal", text, step)

@@ -97,7 +97,7 @@ def inspect_recording(
             if machine_class and velocity:
                 figures["zone"] = severity_zone(velocity, machine_class)
         figures |= _read_spectra(
-            analysis, index, figures["unit"], bool(stated), zone_b, teeth
+            analysis, index, figures["unit"], bool(stated), zone_b, teeth, orders
         )
         readings[name] = ChannelReading(**figures)
     return Inspection(
@@ -165,13 +165,19 @@ def _read_spectra(
     has_speed: bool,
     zone_b: float,
     teeth: int | None,
+    orders: Mapping[str, float],
 ) -> dict[str, Any]:
     excerpt, lines = analysis.excerpt, analysis.lines
     if lines is None:
         return {}
     channel = lines.channels[index]
-    figures = read_lines(channel, excerpt, index)
+    # A speed that changes unnoticed would smear the lines of a race too.
+    speed = lines.speed if lines.n_shaft_lines and not analysis.is_smeared else None
+    figures = read_lines(
+        channel, excerpt, index, speed and speed * orders.get("ball", 0)
+    )
     if has_speed and lines.speed:
+        figures["n_turns"] = excerpt.windows.shape[-1] / excerpt.fs * lines.speed
         figures |= read_shaft_orders(
             channel, lines.speed, lines.n_shaft_lines > 0, unit, zone_b
         )

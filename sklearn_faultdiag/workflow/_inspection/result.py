@@ -19,6 +19,7 @@ from .conclusions import (
     describe_times,
     standing_defects,
 )
+from .coverage import Coverage, check_coverage, explain_no_finding
 from .speed import Speed
 
 _PRINTED_ORDERS = 3
@@ -81,12 +82,24 @@ class Inspection:
     @functools.cached_property
     def conclusions(self) -> list[Conclusion]:
         """Each with a ``condition``, ``text`` and ``next_step``, the worst first."""
-        live = {n: r for n, r in self.readings.items() if self.channels[n]["rms"]}
-        return conclude(live, self.speed, self.fs, self.fault_orders)
+        return conclude(self._live, self.speed) or [
+            explain_no_finding(self._live, self.speed, self.coverage.obstacles)
+        ]
+
+    @functools.cached_property
+    def coverage(self) -> Coverage:
+        """What was ``checked`` and what was ``not_checked``, as lists of phrases."""
+        return check_coverage(
+            self._live, self.speed, self.fs, self.fault_orders, self.findings
+        )
+
+    @property
+    def _live(self) -> dict[str, ChannelReading]:
+        return {n: r for n, r in self.readings.items() if self.channels[n]["rms"]}
 
     @property
     def condition(self) -> str:
-        """The machine's: "alarm", "alert", "not judged", "stopped" or "normal"."""
+        """One of "alarm", "alert", "not judged", "stopped" and "no fault found"."""
         return self.conclusions[0].condition
 
     @property
@@ -158,18 +171,26 @@ class Inspection:
                     f"channel {channel}{describe_times(impacts)}: "
                     f"{impacts.score:.0f} dB, {impacts.strength}."
                 )
+                if impacts.is_smeared:
+                    text = (
+                        f"A broad peak stands out at the {defect} frequency, "
+                        f"{impacts.frequency:.1f} Hz, in channel {channel}."
+                    )
                 is_hum_rate = is_mains_multiple(
                     impacts.frequency, reading.envelope_step
                 )
                 if is_hum_rate and not self.speed.tracking:
                     text += " The mains has that rate too: confirm it at another speed."
                 standing.append(text)
-            faint += [
-                f"Faint {defect} lines in channel {channel} ({impacts.score:.0f} dB) "
-                "are no more than sound bearings show."
+            if scores := [
+                f"{defect} {impacts.score:.0f} dB"
                 for defect, impacts in reading.defects.items()
-                if impacts.strength == "faint"
-            ]
+                if impacts.strength or impacts.is_significant
+            ]:
+                faint.append(
+                    f"Lines too faint to name a defect, in channel {channel}: "
+                    f"{', '.join(scores)}."
+                )
         if standing or not self.fault_orders:
             return standing
         return [f"No defect line stands out at {self.rpm:,.0f} rpm.", *faint]
@@ -204,7 +225,8 @@ class Inspection:
         unit = "mm/s" if reading.shaft_velocities else reading.unit
         first = [f"{k}x {v:.3g}" for k, v in values.items() if k <= _PRINTED_ORDERS]
         text = " ".join(filter(None, [", ".join(first), unit, "RMS"]))
-        if reading.rotor_pattern:
+        # 1x dominates on healthy machines too, so a pattern needs a known velocity.
+        if reading.rotor_pattern and reading.shaft_velocities:
             hedge = "" if reading.zone in ("C", "D") else "if that is too high, "
             text += f"; {hedge}the pattern suggests {reading.rotor_pattern}"
         return text
@@ -231,7 +253,7 @@ class Inspection:
             "Shaft": self.describe_shaft(name),
             "Gear": self.describe_gear(name),
         }
-        for spectrum, noun in ("envelope", "Impacts"), ("line", "Tones"):
+        for spectrum, noun in ("envelope", "Envelope lines"), ("line", "Tones"):
             rates: dict[str, list[str]] = {}
             for family, _ in reading.families:
                 if family.spectrum == spectrum:
@@ -254,6 +276,8 @@ class Inspection:
             f"Machine condition: {self.condition.upper()}",
             *(f"  {conclusion.text}" for conclusion in conclusions),
             f"Next step: {conclusions[0].next_step}",
+            *_listed("Checked", self.coverage.checked),
+            *_listed("Not checked", self.coverage.not_checked),
             f"Signal quality: {self.describe_quality()}",
             f"Speed: {self.speed}",
             *self.describe_lines(),
@@ -264,3 +288,7 @@ class Inspection:
         if self.ignored:
             lines.append(f"Not read as channels: {', '.join(self.ignored)}")
         return "\n  ".join([self.file, *lines])
+
+
+def _listed(title: str, items: list[str]) -> list[str]:
+    return [f"{title}:", *(f"  - {item}" for item in items)] if items else []
