@@ -59,18 +59,17 @@ class _Kernel(registry.CPUDispatcher):
             self._cache = _TolerantCache(function)
 
     def compile(self, sig: Any) -> Any:
-        # Compiling makes millions of objects that live until it ends. Searching them
-        # for garbage meanwhile takes a tenth of the time.
-        was_enabled = gc.isenabled()
+        if not gc.isenabled():
+            return super().compile(sig)
+        # Searching the compiler's many objects for garbage takes a tenth of its time.
         gc.disable()
         try:
             return super().compile(sig)
         finally:
-            if was_enabled:
-                gc.enable()
+            gc.enable()
 
     @functools.cached_property
-    def _callee(self) -> "_Callee":
+    def _inlined(self) -> Any:
         options = self.targetoptions | _CALLEE_OPTIONS
         return _Callee(
             self.py_func, targetoptions=options, pipeline_class=_CalleeCompiler
@@ -78,7 +77,7 @@ class _Kernel(registry.CPUDispatcher):
 
     @property
     def _numba_type_(self) -> Any:
-        return self._callee._numba_type_
+        return self._inlined._numba_type_
 
 
 class _Callee(registry.CPUDispatcher):

@@ -143,7 +143,7 @@ def test_compiling_leaves_the_garbage_collector_as_it_was(load_kernel, was_enabl
     (gc.enable if was_enabled else gc.disable)()
     try:
         with pytest.raises(numba.TypingError):
-            kernel("text")
+            kernel(None)
         assert (kernel(2.0), gc.isenabled()) == (6, was_enabled)
     finally:
         gc.enable()
