@@ -34,6 +34,7 @@ from .harness import (
     in_fresh_process,
     peak_megabytes,
     publish,
+    speed_row,
 )
 
 LENGTHS = 256, 2048, 20_000, 200_000
@@ -136,10 +137,14 @@ def ensemble_speed():
             peer = functools.partial(
                 function, X, 1.0, trials=n_trials, stop="fixed", max_imfs=n_imfs
             )
-            note = likeness(ours()[0, 0], peer().modes[-1, 0])
-            yield compare(
-                f"{name}, {sizes}", ours, "modewise", peer, target=14, note=note
-            )
+            start = time.perf_counter()
+            theirs = peer().modes[-1, 0]
+            once = time.perf_counter() - start
+            # A call that takes seconds is timed well enough by that one run.
+            peer_time = once if once > 1 else best_time(peer)
+            note = likeness(ours()[0, 0], theirs)
+            times = best_time(ours), "modewise", peer_time
+            yield speed_row(f"{name}, {sizes}", *times, target=14, note=note)
             if name == "EEMD" and n_times == 2048:
                 pyemd = PyEMD.EEMD(n_trials, parallel=False, FIXE=10)
                 peer = functools.partial(pyemd.eemd, X[0], max_imf=n_imfs)
@@ -178,7 +183,8 @@ def mode_measures_speed():
 
 
 def memory_above_input(n_windows):
-    features = make_meemd_wkelm(n_jobs=2)[0]
+    # Noisy copies are held for one window at a time, so fewer change only the time.
+    features = make_meemd_wkelm(n_jobs=2)[0].set_params(transformer__meemd__n_pairs=1)
     features.fit_transform(windows(2, 2048))
     X = np.empty((n_windows, 2048))
     for start in range(0, n_windows, 100):
@@ -232,7 +238,7 @@ def signal_scaling():
 
 def signal_memory():
     megabytes = in_fresh_process(memory_above_input, 20_000)
-    measure = "MEEMD and AR on 20,000 x 2,048: peak above the input"
+    measure = "MEEMD (one noise pair) and AR on 20,000 x 2,048: peak above the input"
     yield row(measure, f"{megabytes:.0f} MB", "at most 500")
 
 

@@ -287,6 +287,7 @@ def test_bad_parameters_are_named(parameters):
 def test_too_few_turns_give_a_warning():
     with pytest.warns(UserWarning, match="only 2.4 turns"):
         levels(impacts(3.5848)[:1000])
+    levels(impacts(3.5848)[:2500])  # Six turns give none.
 
 
 def test_the_mfpt_inner_race_is_named(real_data):
