@@ -16,7 +16,7 @@ from ._terminal import (
     show_json,
 )
 
-SUMMARY = "judge a machine from each file, with no training"
+SUMMARY = "look for faults in each file, with no training"
 _FIELDS = "file fs n_times ignored condition rpm defect_scores defect_lines families"
 _CHANNEL_FIELDS = (
     "unit velocity_rms zone shaft_amplitudes shaft_velocities rotor_pattern"
@@ -43,7 +43,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="for the ISO 20816-3 zone: medium is 15 to 300 kW, and large is more; "
         "rigid or flexible is its support",
     )
-    group.add_argument("--teeth", type=int, metavar="N", help="of a gear on the shaft")
+    group.add_argument(
+        "--teeth", type=int, metavar="N", help="number of teeth of a gear on the shaft"
+    )
     _options.add_reading_options(parser)
 
 

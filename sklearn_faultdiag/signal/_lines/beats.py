@@ -15,6 +15,8 @@ from .spectra import Spectra
 
 # A tone is removed with this many bins on each side, which hold most of its leakage.
 _NOTCH_BINS = 4
+# Tones at most of this many first harmonics of a rate are those of impacts.
+_N_LOW = 10
 
 
 def may_be_beats(spectra: Spectra, evidence: Evidence) -> bool:
@@ -22,6 +24,8 @@ def may_be_beats(spectra: Spectra, evidence: Evidence) -> bool:
 
     Impacts that repeat exactly consist of tones too, but at multiples of their rate.
     """
+    if len(spectra.tones.harmonics_of(evidence.frequency, _N_LOW)) > _N_LOW / 2:
+        return False
     low, high = spectra.bands[evidence.band]
     frequencies = spectra.tones.frequencies
     tones = spectra.tones.take((frequencies >= low) & (frequencies <= high))
@@ -34,7 +38,7 @@ def may_be_beats(spectra: Spectra, evidence: Evidence) -> bool:
         return False
     multiples = tones.frequencies[is_pair] / np.median(spacings[is_pair])
     is_harmonic = np.abs(multiples / np.rint(multiples).clip(1) - 1) < WANDER
-    return np.count_nonzero(is_harmonic) < 2
+    return int(is_harmonic.sum()) < 2
 
 
 def remove_tones(windows: FloatArray, tones: Peaks) -> FloatArray:

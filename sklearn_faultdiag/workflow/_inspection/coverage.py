@@ -190,13 +190,14 @@ def _doubts(readings: Mapping[str, ChannelReading]) -> Iterator[str]:
                 "machine."
             )
         # Damage that is not one sharp spall spreads its modulation over several rates.
-        faint = significant_defects(reading)
-        depth = math.hypot(*(impacts.depth for impacts in faint.values()))
-        if depth > MIN_DEPTH:
+        # Depths are net of noise, so all are summed once any lines are significant.
+        faint = [name for name in reading.defects if name != "cage"]
+        depth = math.hypot(*(reading.defects[name].depth for name in faint))
+        if significant_defects(reading) and depth > MIN_DEPTH:
             yield (
-                f"Faint lines at the defect frequencies ({', '.join(faint)}) modulate "
-                f"channel {channel} by {depth:.0%}. That may be early or distributed "
-                "damage, but some healthy bearings show as much."
+                f"Faint lines at the defect frequencies modulate channel {channel} by "
+                f"{depth:.0%}. That may be early or distributed damage, but some "
+                "healthy bearings show as much."
             )
         others = [impacts for _, impacts in reading.families if impacts]
         for impacts in [*reading.defects.values(), *others]:

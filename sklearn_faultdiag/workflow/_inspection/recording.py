@@ -34,15 +34,15 @@ def inspect_recording(
     machine_class: str | None = None,
     teeth: int | None = None,
 ) -> Inspection:
-    """Judge a machine from one recording, with no training. See :doc:`/inspecting`.
+    """Look for faults in one recording, with no training. See :doc:`/inspecting`.
 
     Parameters
     ----------
     recording : Recording
         From `~sklearn_faultdiag.io.read_recording`.
     rpm : float, optional
-        The shaft speed within 6%, such as the nameplate's; the true one is sought. By
-        default the one the file states. A changing speed is order-tracked.
+        The shaft speed within 6%, such as the nameplate's; the true one is sought. The
+        default is the speed in the file. A changing speed is order-tracked.
     fault_orders : dict of str to float, optional
         Each defect's impacts per turn, as from
         `~sklearn_faultdiag.signal.defect_orders`.
@@ -50,7 +50,7 @@ def inspect_recording(
         For the ISO 20816-3 zone: "medium-rigid" or "medium-flexible" (15 to 300 kW, on
         such a support), or "large-rigid" or "large-flexible" (above 300 kW).
     teeth : int, optional
-        Those of a gear on this shaft, for its condition indicators.
+        The number of teeth of a gear on this shaft, to check that gear.
 
     Returns
     -------
