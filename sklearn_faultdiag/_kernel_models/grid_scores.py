@@ -15,9 +15,9 @@ from ..kernels._kernel import KERNELS_WITH_GAMMA
 from .classifier import WaveletKELMClassifier, gives_probabilities
 from .labels import weigh_classes
 from .pairs import class_pairs, class_scores, pair_members
-from .problem import Samples, Settings
+from .problem import Samples, Settings, kernel_needs_hinge
 from .scoring import apply_scorer, score_estimator
-from .solvers import choose_solver, kernel_needs_hinge, solve
+from .solvers import choose_solver, solve
 from .solvers.exact import MAX_SHARED_ROWS, check_exact_memory, fit_exact
 from .solvers.held_out import held_out_outputs
 from .splits import Splits, make_splits

@@ -89,12 +89,17 @@ class Settings(NamedTuple):
     kernel_name: str
 
 
-def has_unbounded_kernel(samples: Samples, settings: Settings) -> bool:
-    """Say whether k(x, x) differs between rows, so that a far row gets a huge score."""
+def kernel_needs_hinge(samples: Samples, settings: Settings) -> bool:
+    """Say whether the kernel is one with which least squares classifies badly.
+
+    Only a local kernel, whose k(x, x) is constant, can level off at +1 and -1. With any
+    other, a severe fault scores far beyond its target, and least squares lessens that
+    error by moving the boundary past the mild faults.
+    """
     if settings.kernel_name == "precomputed":
         diagonal = samples.X.diagonal()
         return not np.allclose(diagonal, diagonal[0], rtol=1e-3, atol=0)
-    return settings.kernel_name in ("linear", "poly")
+    return settings.kernel_name in ("linear", "poly", "sigmoid")
 
 
 class LowRankSums(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...kernels._kernel import Kernel
 from ..model import KernelModel, make_model
-from ..problem import Samples, Settings, has_unbounded_kernel
+from ..problem import Samples, Settings, kernel_needs_hinge
 from .active_set import SMALL_LIMITS, fit_active_set
 from .exact import fit_exact
 from .nystroem import fit_nystroem
@@ -39,13 +39,3 @@ def choose_solver(samples: Samples, settings: Settings) -> str:
     if settings.max_exact_C < settings.C or kernel_needs_hinge(samples, settings):
         return "active_set"
     return "exact" if samples.is_within(*SMALL_LIMITS) else "active_set"
-
-
-def kernel_needs_hinge(samples: Samples, settings: Settings) -> bool:
-    """Say whether the kernel is one with which least squares classifies badly.
-
-    Only a local kernel can level off at +1 and -1. With any other, a severe fault
-    scores far beyond its target, and least squares lessens that error by moving the
-    boundary past the mild faults.
-    """
-    return settings.kernel_name == "sigmoid" or has_unbounded_kernel(samples, settings)

@@ -22,7 +22,7 @@ from ..problem import (
     Samples,
     Settings,
     Solution,
-    has_unbounded_kernel,
+    kernel_needs_hinge,
     make_generator,
     pairwise_solution,
 )
@@ -81,7 +81,7 @@ def fit_active_set(kernel: Kernel, samples: Samples, settings: Settings) -> Solu
     intercept, n_iter = np.full(len(pairs), np.nan), np.zeros(len(pairs), np.intp)
     can_share = np.count_nonzero(sizes) > 2 and len(rows) <= capacity // 2
     ridge = ridge_of(C, weights[rows])
-    if has_unbounded_kernel(samples, settings) and samples.is_within(*SMALL_LIMITS):
+    if kernel_needs_hinge(samples, settings) and samples.is_within(*SMALL_LIMITS):
         intercept, n_iter = fit_small_pairs(
             kernel.gram(X, rows), starts, ridge, fit_intercept, coef
         )

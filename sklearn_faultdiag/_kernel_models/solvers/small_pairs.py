@@ -14,6 +14,7 @@ from .cholesky import EPSILON, factorize, solve_vector
 
 # About ten steps are usual. Many more mean that the steps go round in a cycle.
 _MAX_STEPS = 50
+_FIRST_ROWS = 64
 
 
 def fit_small_pairs(
@@ -53,7 +54,9 @@ def _minimise(
 ) -> tuple[float, int]:
     """Solve one pair, writing to ``coef``; give the intercept and the steps taken."""
     n = len(members)
-    is_active, active = np.ones(n, np.intp), np.empty(n, np.intp)
+    is_active, active = np.empty(n, np.intp), np.empty(n, np.intp)
+    for i in range(n):  # A model of a sample rules out most easy rows at little cost.
+        is_active[i] = i % (n // _FIRST_ROWS + 1) == 0 or i == n - 1
     work = np.empty((3, n))
     for_ones, for_signs, floors = work[0], work[1], work[2]
     for step in range(1, _MAX_STEPS + 1):
