@@ -75,7 +75,7 @@ def _sizes(A: FloatArray) -> tuple[Any, Any, Any]:
 @jit
 def factorize(A: FloatArray, floors: FloatArray) -> bool:
     """Overwrite A with U, where U'U = A; say whether all pivots exceed their floors."""
-    (n, _, lda), info = _sizes(A), np.zeros(1, np.int32)
+    (n, _, lda), info = _sizes(A), np.empty(1, np.int32)
     _dpotrf(_L.ctypes, n, A.ctypes, lda, info.ctypes)
     is_definite = info[0] == 0
     for i in range(len(A)):

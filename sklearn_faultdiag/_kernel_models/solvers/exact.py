@@ -187,17 +187,18 @@ def _solve_pairs(
         return
     solve_columns(U1, top[:, stop1 - start1 :])
     # Forward substitution of ones, which in this class are also the targets t.
-    ones1 = np.ones(stop1 - start1)
+    ones1 = _repeat(1.0, stop1 - start1)
     solve_vector(U1, ones1, True)
 
     for second in range(first + 1, n_classes):
         start2, stop2 = starts[second], starts[second + 1]
         B = top[:, start2 - start1 : stop2 - start1]
-        U2 = _upper_rows(gram, ridge, start2, stop2, stop2)
+        # Sliced to have the type of U1, so that each routine is compiled only once.
+        U2 = _upper_rows(gram, ridge, start2, stop2, stop2)[:, : stop2 - start2]
         subtract_gram(U2, B)
         if not (len(U1) + len(U2) and factorize(U2, floors[start2:stop2])):
             continue
-        ones2, targets2 = np.ones(len(U2)), np.full(len(U2), -1.0)
+        ones2, targets2 = _repeat(1.0, len(U2)), _repeat(-1.0, len(U2))
         for rhs in (ones2, targets2):
             subtract_product(rhs, B, ones1, True)
             solve_vector(U2, rhs, True)
@@ -230,6 +231,15 @@ def _upper_rows(
         for j in range(len(row)):
             row[j] = source[j]
         row[0] += ridge[i]
+    return out
+
+
+@jit
+def _repeat(value: float, length: int) -> FloatArray:
+    """Do as `numpy.full`, which takes longer to compile."""
+    out = np.empty(length)
+    for i in range(length):
+        out[i] = value
     return out
 
 
