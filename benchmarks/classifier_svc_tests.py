@@ -4,8 +4,10 @@ python -m benchmarks.classifier_svc_tests
 """
 
 import collections
+import contextlib
 import functools
 import os
+import tempfile
 from unittest import mock
 
 import pytest
@@ -75,6 +77,8 @@ def classifier_svc_tests():
     with (
         mock.patch.object(svm, "SVC", WaveletKELMClassifier),
         mock.patch.object(WaveletKELMClassifier, "fit", noted_fit),
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),  # Here, pytest would load this project's conftest.
     ):
         options = "-q", "--tb=no", "-c", os.devnull, "-p", "no:cacheprovider"
         pytest.main([*options, "--pyargs", "sklearn.svm.tests"], plugins=[recorder])
