@@ -184,12 +184,10 @@ def make_kernel(
         may_shift = kernel.is_stationary or (name == "linear" and fit_intercept)
         kernel = kernel._replace(origin=mean if may_shift else np.zeros_like(mean))
     if name == "linear" and C is not None:
-        squares = (
-            variances + (mean - (0 if kernel.origin is None else kernel.origin)) ** 2
-        )
-        return kernel._replace(
-            column_weights=_limit_columns(squares, C * weights.sum())
-        )
+        offsets = mean if kernel.origin is None else mean - kernel.origin
+        with np.errstate(over="ignore"):  # The kernel itself reports an overflow.
+            limited = _limit_columns(variances + offsets**2, C * weights.sum())
+        return kernel._replace(column_weights=limited)
     return kernel
 
 
@@ -206,7 +204,7 @@ def _limit_columns(mean_squares: FloatArray, total_C: float) -> FloatArray | Non
     """
     smallest = mean_squares[mean_squares > 0].min(initial=np.inf)
     limit = 1e8 * max(smallest, 1 / max(total_C, 1e-100))
-    if mean_squares.max() <= limit:
+    if not limit < mean_squares.max() < np.inf:
         return None
     return limit / np.maximum(mean_squares, limit)
 

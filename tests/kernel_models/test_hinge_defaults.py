@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import linear_kernel
@@ -53,6 +53,7 @@ def test_a_huge_c_overfits_no_more_than_in_svc():
     st.sampled_from([0, 1, 5]),
     st.booleans(),
 )
+@example([1, 6], 100, 1, False)  # Moving every wrong row at once would cycle.
 def test_small_pairs_reach_the_minimum_of_the_squared_hinge(sizes, C, gap, intercept):
     rng, y = np.random.default_rng(sizes), np.repeat(range(len(sizes)), sizes)
     X = rng.normal(size=(len(y), 4)) + gap * np.eye(4)[y]

@@ -5,6 +5,7 @@ import re
 import warnings
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -116,6 +117,20 @@ def test_a_row_that_dwarfs_the_rest_leaves_the_margin_exact():
         np.inf, kernel="linear", fit_intercept=False, solver="active_set"
     )
     assert np.isclose(model.fit(X, [0, 1]).decision_function(X)[0], -1)
+
+
+@pytest.mark.parametrize("size", [1e151, 1e158])
+def test_a_linear_kernel_that_overflows_is_refused(size):
+    model = WaveletKELMClassifier(kernel="linear", fit_intercept=False)
+    with pytest.raises(ValueError, match="overflows"):
+        model.fit([[size], [size]], [0, 1])
+
+
+def test_the_search_survives_eigenvalues_that_are_only_rounding():
+    X, rows = np.random.default_rng(0).normal(size=(60, 33)), np.arange(60)
+    search = WaveletKELMClassifierCV([1.0], kernel="linear", multi_class="ovr")
+    search.fit(1e30 * (X + 10 * (rows % 2)[:, None]), rows % 2, groups=rows % 15)
+    assert search.best_score_ > 0.9
 
 
 @given(problems(), st.builds(ELMClassifier, one_of(1, 20, 100), C=C))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._core.threads import blocks
 from ..._core.validation import FloatArray, Indices
+from .cholesky import EPSILON
 from .exact import spectrum
 
 
@@ -49,7 +50,10 @@ def held_out_outputs(
     gram = values[members]
     eigenvalues, vectors = spectrum(gram, weights, fit_intercept)
     shifted = eigenvalues + 1 / Cs[:, None]
-    inverse_values = 1 / np.where(shifted > 0, shifted, 1 / Cs[:, None])
+    shifted = np.where(shifted > 0, shifted, 1 / Cs[:, None])
+    # Eigenvalues below this are rounding error, and would make H_gg singular.
+    floor = len(gram) * EPSILON * eigenvalues.max(initial=0)
+    inverse_values = 1 / np.maximum(shifted, floor)
     shares = fit_intercept * weights / weights.sum()
     mean_values = shares @ gram
 

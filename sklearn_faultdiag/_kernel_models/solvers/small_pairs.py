@@ -12,8 +12,11 @@ from ..._core.validation import FloatArray, Indices
 from ..pairs import class_pairs, pair_members, put_pair
 from .cholesky import EPSILON, factorize, solve_vector
 
-# About ten steps are usual. Many more mean that the steps go round in a cycle.
-_MAX_STEPS = 50
+# About ten steps are usual.
+_MAX_STEPS = 200
+# Moving many rows at once can go round in a cycle. After so many steps without
+# progress, rows move one at a time.
+_PATIENCE = 4
 _FIRST_ROWS = 64
 
 
@@ -59,6 +62,7 @@ def _minimise(
         is_active[i] = i % (n // _FIRST_ROWS + 1) == 0 or i == n - 1
     work = np.empty((3, n))
     for_ones, for_signs, floors = work[0], work[1], work[2]
+    fewest, best_step = n + 1, 0
     for step in range(1, _MAX_STEPS + 1):
         size = 0
         for i in range(n):
@@ -84,7 +88,7 @@ def _minimise(
         for i in range(size):
             coef[active[i]] = for_signs[i] = for_signs[i] - intercept * for_ones[i]
 
-        n_changed = 0
+        n_wrong, moves_all = 0, step - best_step <= _PATIENCE
         for i in range(n):
             if is_active[i]:  # Its coefficient is C w times its distance inside.
                 is_inside = signs[i] * coef[i] >= 0
@@ -93,8 +97,12 @@ def _minimise(
                 for j in range(size):
                     output += for_signs[j] * gram[members[i], members[active[j]]]
                 is_inside = signs[i] * output < 1 - 1e-9
-            n_changed += is_inside != is_active[i]
-            is_active[i] = is_inside
-        if not n_changed:
+            if is_inside != is_active[i]:
+                if moves_all or not n_wrong:
+                    is_active[i] = is_inside
+                n_wrong += 1
+        if not n_wrong:
             return intercept, step
+        if n_wrong < fewest:
+            fewest, best_step = n_wrong, step
     return np.nan, step
