@@ -127,9 +127,9 @@ def test_a_linear_kernel_that_overflows_is_refused(size):
 
 
 def test_the_search_survives_eigenvalues_that_are_only_rounding():
-    X, rows = np.random.default_rng(0).normal(size=(60, 33)), np.arange(60)
+    X, rows = np.random.default_rng(1).normal(size=(60, 50)), np.arange(60)
     search = WaveletKELMClassifierCV([1.0], kernel="linear", multi_class="ovr")
-    search.fit(1e30 * (X + 10 * (rows % 2)[:, None]), rows % 2, groups=rows % 15)
+    search.fit(1e30 * (X + 10 * (rows % 2)[:, None]), rows % 2, groups=rows // 8)
     assert search.best_score_ > 0.9
 
 
