@@ -136,7 +136,7 @@ def _count_clipped(
     n_under = np.count_nonzero(below >= top - drop - 1e-3 * span)
     # In a coarsely quantised signal, a few samples share the top value by chance.
     levels = np.unique(x)
-    by_chance = 8 if 2 * len(levels) < len(x) - n_top else 0
+    by_chance = 4 if 2 * len(levels) < len(x) - n_top else 0
     if n_top > 4 * n_under + by_chance:
         return estimate
     # A peak flattened by quantisation falls away by one step; a clipped one by more.

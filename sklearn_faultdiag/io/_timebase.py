@@ -257,7 +257,20 @@ def _measure_block(times: NDArray[Any], rows: NDArray[np.intp]) -> _Stretch:
             break
     if wander > duration * RATE_AGREEMENT + 4 * math.sqrt(n_runs) * spread:
         spread = duration  # The rate changes along the way.
+    elif upper - lower > median / 2 and _add_up(deviations):
+        spread = duration  # So many samples are lost that no step is the usual one.
     return _Stretch(duration, n_steps, math.sqrt(n_runs) * spread, rows[1:][~good])
+
+
+def _add_up(deviations: NDArray[Any], n: int = 64) -> bool:
+    """Tell steps that vary independently from jitter about a steady clock.
+
+    The variance of a sum of n independent steps is n times that of one. Jitter cancels.
+    """
+    drift = deviations.cumsum()
+    return (
+        len(drift) > 2 * n and (drift[n:] - drift[:-n]).var() > n / 3 * deviations.var()
+    )
 
 
 def counter_gaps(counter: NDArray[Any]) -> Gaps:

@@ -15,7 +15,7 @@ from sklearn_faultdiag.io import (
 )
 
 from .test_folder import kinds, noise, write
-from .test_instrument_tables import N, X, Y, read, rows  # noqa: F401
+from .test_instrument_tables import N, X, Y, padded, read, rows  # noqa: F401
 from .test_quality import kinds as quality
 
 # ruff: noqa: F811
@@ -129,8 +129,8 @@ def test_how_long_a_dropout_lasts(length, found):
         (3, 1, 0, []),
         (6, 1, 0, ["clipping"]),
         (6, 1, 0.1, []),
-        (11, 1, 0.1, []),
-        (16, 1, 0.1, ["clipping"]),
+        (8, 1, 0.1, []),
+        (10, 1, 0.1, ["clipping"]),
         (60, 20, 0.1, []),
         (120, 20, 0.1, ["clipping"]),
     ],
@@ -168,6 +168,8 @@ def test_how_slow_a_file_is_left_out(tmp_path, fs, rate):
         ([40_000] * 3 + [3000], 4096),  # One was aborted.
         ([20_000] * 5 + [3000], 2048),
         ([20_000] * 19 + [3000], 4096),
+        ([9000] * 10, 2048),  # Two windows of 4,096 each are too few.
+        ([100] * 3, 64),
     ],
 )
 def test_the_default_window(tmp_path, lengths, window):
@@ -223,3 +225,70 @@ def test_which_other_text_files_are_recordings(tmp_path, line, n_lines, is_recor
     (tmp_path / "a/b.log").write_text("\n".join(lines))
     reasons = [reason for _, reason in load_folder(tmp_path, fs=8000).skipped]
     assert ("not a format of recordings" not in reasons) == is_recording
+
+
+@pytest.mark.parametrize(("share_lost", "fs"), [(0.15, 1000), (0.4, None)])
+def test_how_many_samples_may_be_lost(read, share_lost, fs):
+    kept = np.flatnonzero(np.random.default_rng(0).random(6000) > share_lost)
+    text = "time,x\n" + rows(kept / 1000, noise(0, len(kept)))
+    assert rate_or_none(read, text) == fs
+
+
+@pytest.mark.parametrize(("length", "fs"), [(128, None), (512, 1000)])
+def test_short_bursts_were_stamped_on_arrival(read, length, fs):
+    count = np.arange(6000)
+    times = (count + 2 * length * (count // length)) / 1000
+    assert rate_or_none(read, "time,x\n" + rows(times, noise(0, 6000))) == fs
+
+
+@pytest.mark.parametrize(("distance", "found"), [(0.002, []), (0.008, ["clipping"])])
+def test_a_smooth_peak_has_samples_just_below_its_top(distance, found):
+    spread, flat = noise(0, 1000) / 2, noise(0, 1000) / 2
+    spread[0:24:4], spread[30], spread[40:52:4] = 3, 2.9, 2.9 - distance
+    flat[500:504] = 3, 3, 3, 3 - distance
+    assert quality(spread) == quality(flat) == found
+
+
+@pytest.mark.parametrize(("delay", "n_shared"), [(0.6, N), (0.85, N - 1)])
+def test_how_late_a_channel_is_shifted(read, delay, n_shared):
+    text = "t1 (ms),x,t2 (ms),y\n" + rows(COUNT, X, COUNT + delay, Y)
+    assert read(text).data.shape == (2, n_shared)
+
+
+@pytest.mark.parametrize(("n_short", "is_read"), [(400, True), (200, False)])
+def test_how_much_time_channels_must_share(read, n_short, is_read):
+    short = padded(COUNT[:n_short]), padded(Y[:n_short])
+    text = "t1 (ms),x,t2 (ms),y\n" + rows(COUNT, X, *short)
+    with pytest.warns(match="share") if is_read else pytest.raises(ValueError):
+        assert read(text).data.shape == (2, n_short)
+
+
+@pytest.mark.parametrize(("n_known", "has_trace"), [(578, True), (540, False)])
+def test_how_much_of_the_time_a_speed_must_cover(read, n_known, has_trace):
+    speed = padded(COUNT[:n_known]), padded(1500 + Y[:n_known])
+    recording = read("t1 (ms),x,t2 (ms),rpm\n" + rows(COUNT, X, *speed))
+    assert (recording.speed_trace is not None) == has_trace
+
+
+@pytest.mark.parametrize(("error", "names"), [(0.005, ["x"]), (0.02, ["x", "lap"])])
+def test_a_column_that_repeats_the_time_step_is_no_signal(read, error, names):
+    laps = 1e-3 * (1 + error * np.sin(COUNT))
+    assert read("time,x,lap\n" + rows(COUNT / 1000, X, laps)).channel_names == names
+
+
+@pytest.mark.parametrize(("share", "names"), [(0.97, ["x"]), (0.6, ["x", "y"])])
+def test_how_regularly_a_counter_counts(read, share, names):
+    steps = np.where(np.random.default_rng(0).random(N) < share, 1, 9 + 2 * Y.round())
+    text = "x,y\n" + rows(X, steps.cumsum().astype(int))
+    assert read(text, fs=1).channel_names == names
+
+
+@pytest.mark.parametrize(("n_rows", "is_ignored"), [(40, True), (100, False)])
+def test_a_short_sheet_holds_settings(tmp_path, n_rows, is_ignored):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for sheet, values in (book.active, X), (book.create_sheet(), Y[:n_rows]):
+        for value in values.tolist():
+            sheet.append([value])
+    book.save(tmp_path / "a.xlsx")
+    with contextlib.nullcontext() if is_ignored else pytest.raises(ValueError):
+        assert read_recording(tmp_path / "a.xlsx", fs=1).data.shape == (1, N)
