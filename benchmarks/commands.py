@@ -56,6 +56,11 @@ def write_gigabyte(path, x, fs):
 
 
 def command_speed():
+    """Time each command from the start of its process, on the UESTC recordings.
+
+    A row is the better of two runs, so that compiling is left out. The files of 1 GB
+    repeat one recording and are judged once.
+    """
     uestc = resolve_data_home(None) / "uestc"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

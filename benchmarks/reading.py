@@ -1,4 +1,4 @@
-"""Each reader beside the library under it, and its memory on large files."""
+"""Each reader beside the library under it, and the steps from a file to windows."""
 
 import functools
 import tempfile
@@ -187,6 +187,11 @@ def noise(n_times, seed=0):
 
 
 def reading_speed():
+    """Time each reader and its library on one file, which is in the system's cache.
+
+    The target, 0.67, is 1.5 times the library's own time. Ours also finds the layout,
+    the rate and the units, a fixed cost that shows on small files.
+    """
     with tempfile.TemporaryDirectory() as folder:
         for name, (file_name, write, peers) in FORMATS.items():
             path = Path(folder, file_name)
@@ -208,6 +213,22 @@ def reading_speed():
                         else None,
                         budget=0.15,
                     )
+        yield from awkward_tables(Path(folder, "a.csv"))
+
+
+def awkward_tables(path):
+    wide = pd.DataFrame(noise((20_000, 200))).add_prefix("channel ")
+    holed = pd.DataFrame(noise((250_000, 2)), columns=["x", "y"])
+    holed.loc[::500, "y"] = np.nan
+    for name, table in ("200 columns of 20,000", wide), ("250,000, some n/a", holed):
+        table.to_csv(path, index=False, na_rep="n/a")
+        np.testing.assert_allclose(read_recording(path, fs=FS).data.T, table)
+        yield harness.compare(
+            f"CSV, {name}",
+            functools.partial(read_recording, path, fs=FS),
+            "pandas",
+            functools.partial(pd.read_csv, path),
+        )
 
 
 def numpy_checks(x):
@@ -256,39 +277,5 @@ def preparing_speed():
         )
 
 
-def _extra_megabytes(path):
-    before = harness.peak_megabytes()
-    recording = read_recording(path, fs=FS)
-    check_quality(recording)
-    cut_windows(recording, 4096)
-    return harness.peak_megabytes() - before
-
-
-def reading_memory():
-    """Read, check and cut files of about 1 GB, or as large as the format allows."""
-    lengths = {"CSV": 54, "LVM": 54, "WAV": 500, "FLAC": 250, "UFF": 25, "XLSX": 1}
-    lengths |= {"MAT timetable": 25, "Parquet": 60}
-    block = noise(10**6)
-    with tempfile.TemporaryDirectory() as folder:
-        for name, (file_name, write, _) in FORMATS.items():
-            path = Path(folder, file_name)
-            n_blocks = lengths.get(name, 125)
-            write(
-                path,
-                np.tile(
-                    block.astype("f4") if name in ("WAV", "FLAC") else block, n_blocks
-                ),
-            )
-            size = path.stat().st_size / 1e6
-            peak = harness.in_fresh_process(_extra_megabytes, path)
-            path.unlink()
-            yield {
-                "Format": name,
-                "File (MB)": round(size),
-                "Peak above imports (MB)": round(peak),
-                "Times the file": f"{peak / size:.2f}",
-            }
-
-
 if __name__ == "__main__":
-    harness.publish(reading_speed, preparing_speed, reading_memory)
+    harness.publish(reading_speed, preparing_speed)
