@@ -30,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
-            arguments = _build_parser().parse_args(argv)
+            argv = sys.argv[1:] if argv is None else argv
+            arguments = _build_parser(argv).parse_args(argv)
             status = _COMMANDS[arguments.command].run(arguments)
             sys.stdout.flush()
         except BrokenPipeError:  # The reader, such as `head`, has seen enough.
@@ -46,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _build_parser() -> argparse.ArgumentParser:
+def _build_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="faultdiag", description="Diagnose machines from their vibration."
     )
@@ -56,7 +57,7 @@ def _build_parser() -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(dest="command", required=True)
     for name, command in _COMMANDS.items():
         summary = command.SUMMARY
-        command.add_arguments(
-            subparsers.add_parser(name, help=summary, description=summary)
-        )
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if name in argv:  # Declaring every command's options would slow the start.
+            command.add_arguments(subparser)
     return parser
