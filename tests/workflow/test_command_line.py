@@ -225,7 +225,7 @@ def test_reports_stand_alone_and_names_in_them_stay_text(faultdiag, folder, tmp_
             ["diagnose", tmp_path / "m", file, *lines],
             ["Verdict", "Quality", "Evidence"],
         ),
-        (["inspect", file, *lines], ["Kurtosis", "Quality", "Pictures"]),
+        (["inspect", file, *lines], ["Pictures", "Kurtosis", "Quality"]),
     ]:
         status, _, err = faultdiag(*command, "--report", report)
         assert status == 0
