@@ -77,7 +77,7 @@ def estimate_speed(
         The sampling rate in hertz.
     rpm : float
         The speed at the start, within about 20%. From there it may rise or fall
-        eightfold, by up to 2% in a revolution.
+        eightfold, by up to 2% in the time of one revolution at that speed.
     at : float, default=0.0
         The time in seconds to which ``rpm`` applies, if not the start.
     orders : sequence of float, default=(1, 2, ..., 8)
