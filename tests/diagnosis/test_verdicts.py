@@ -91,6 +91,7 @@ def test_a_run_of_another_class_is_fatal_to_health_but_not_to_a_fault(names, ver
     assert found.verdict == verdict
     assert found.span == ((12, 16) if verdict == "unknown" else None)
     assert model.diagnose(marked([0] * 12 + [1] * 2 + [0] * 16))[0].verdict == names[0]
+    assert model.diagnose(marked([0] * 4 + [1] * 2 + [0] * 4))[0].verdict == names[0]
 
 
 @pytest.mark.parametrize(("n_mistaken", "verdict"), [(5, "healthy"), (14, "unknown")])

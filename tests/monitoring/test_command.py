@@ -11,6 +11,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from benchmarks.monitoring_speed import write_ims
 from sklearn_faultdiag import HealthMonitor
@@ -185,6 +187,18 @@ def test_a_reset_keeps_the_history_and_a_wrong_date_can_be_mended(inbox, states)
     for _ in range(2):
         assert inbox.states("--reset-baseline=2026-03-06T10:00") == wanted
     assert inbox.run() == 0
+
+
+@settings(max_examples=4, suppress_health_check=list(HealthCheck))
+@given(st.lists(st.integers(0, 2), min_size=13, max_size=13))
+def test_the_order_in_which_files_arrive_changes_no_state(
+    tmp_path_factory, capsys, states, runs
+):
+    inbox = Inbox(tmp_path_factory.mktemp("orders") / "inbox", capsys)
+    for run in range(3):
+        found = inbox.add(np.flatnonzero(np.repeat(runs, 10) == run).tolist()).states()
+        inbox.clear()
+    assert found == states
 
 
 def test_a_later_run_remembers_the_rate_and_the_bearing(inbox, capsys):

@@ -363,6 +363,38 @@ def test_no_result_depends_on_a_later_snapshot(monitor, plan, n):
     assert_allclose(whole.index[:n], start.index, rtol=1e-4)
 
 
+@given(
+    st.integers(2, 700),
+    st.integers(1, 3),
+    st.sampled_from([5, 23, 110]),
+    st.sampled_from(["noise", "tone", "counts", "copies", "drift"]),
+    st.integers(-30, 30),
+)
+def test_any_baseline_is_refused_or_sees_a_tenfold_rise(
+    n_times, n_channels, n_baseline, kind, exponent
+):
+    X = np.random.default_rng(n_times).normal(size=(n_baseline, n_channels, n_times))
+    X = (
+        10.0**exponent
+        * {
+            "noise": X,
+            "tone": np.sin(0.4 * np.arange(n_times) + X[..., :1]),
+            "counts": np.round(3 * X),
+            "copies": X[[0] * n_baseline],
+            "drift": X.cumsum(axis=-1),
+        }[kind]
+    )
+    try:
+        monitor = HealthMonitor().fit(X)
+    except ValueError as error:
+        assert "A baseline needs" in str(error)
+        return
+    loudest = X[[X.std(axis=-1).min(axis=1).argmax()] * 3]
+    trend = monitor.track(np.vstack([X[:5], 10 * loudest]))
+    assert np.isfinite(trend.index).all()
+    assert n_times < 128 or trend.state[-1] in ALARMS
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e6, 0), (1, 1e3)])
 def test_the_unit_and_an_offset_change_nothing(monitor, scale, offset):
     X = noise(12, 1) * gain(np.arange(12))

@@ -7,7 +7,10 @@ from scipy import fft
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_faultdiag import NoveltyDetector
+from sklearn_faultdiag._monitoring.baseline import measure_departure
 from sklearn_faultdiag._monitoring.departure import strongest_run
+from sklearn_faultdiag._monitoring.indicators import Indicators
+from sklearn_faultdiag._monitoring.limits import _upper_limit
 from sklearn_faultdiag._monitoring.operating_points import place
 
 WINDOW = 4096
@@ -117,7 +120,7 @@ def test_distant_speeds_do_not_loosen_the_limits_at_either():
     assert judge(detector, 4 * at_speed(1)).novelty > 1
 
 
-@pytest.mark.parametrize(("fault_db", "is_novel"), [(1.6, False), (2.6, True)])
+@pytest.mark.parametrize(("fault_db", "is_novel"), [(1.9, False), (2.6, True)])
 def test_a_fault_cannot_pass_for_a_small_change_of_speed(fault_db, is_novel):
     detector = fit([at_speed(0, 1), at_speed(1, 2)])
     found = judge(detector, at_speed(0.25, fault_db=fault_db))
@@ -132,6 +135,59 @@ def test_a_wild_stretch_in_training_hides_no_fault_whatever_the_length(n_windows
     assert judge(fit(known), X).novelty < 1
     X[-6:] *= 1 + 20 * (TIME % 2048 // 64 == 9)
     assert judge(fit(known), X).novelty > 1
+
+
+def test_a_line_is_followed_only_so_far_past_its_end():
+    def straight(speed, seed=0):
+        return record(ripple(2 * speed, 1), seed)
+
+    detector = fit([straight(0, 1), straight(1, 2)])
+    assert judge(detector, straight(2.75)).novelty < 1
+    assert judge(detector, straight(3.3)).novelty > 1
+
+
+def test_the_level_may_differ_more_between_speeds_than_near_one():
+    def louder(speed, seed=0, gain_db=0):
+        return record(ripple(4 * speed, 1) + 30 * speed + gain_db, seed)
+
+    detector = fit([louder(0, 1), louder(1, 2)])
+    assert judge(detector, louder(0.5, gain_db=12)).novelty < 1
+    assert judge(detector, louder(0.3, gain_db=12)).novelty > 1
+
+
+@pytest.mark.parametrize(("fault_db", "is_new"), [(2, True), (6, False)])
+def test_a_line_of_another_speed_is_new_only_if_the_speed_is_known(fault_db, is_new):
+    hum = 2 * np.sin(0.15 * TIME)
+    known = [at_speed(speed, seed) for seed, speed in enumerate([-0.5, 0, 0.5, 1], 2)]
+    detector = fit([at_speed(-1, 1) + hum, *known])
+    signatures, layout = detector._describe(at_speed(1, 0, fault_db) + hum)
+    mean = signatures.mean(axis=0, keepdims=True)
+    ratios = measure_departure(mean, 30, detector.baseline_, layout)[0]
+    assert (Indicators(*ratios[0, 0]).lines > 1) == is_new
+
+
+def test_seven_equal_deviations_halve_the_prior_variance():
+    limits = Indicators(*_upper_limit(np.zeros((7, len(Indicators._fields))), z=2))
+    assert np.log(limits.shape) == pytest.approx(2 * 0.2 / np.sqrt(2))
+
+
+@pytest.mark.parametrize(("n_faulty", "is_novel"), [(10, False), (40, True)])
+def test_a_long_recording_is_judged_in_short_parts(steady, n_faulty, is_novel):
+    X = record(n_windows=1000)
+    X[500 : 500 + n_faulty] = record(ripple(2), 7, n_faulty)
+    assert (judge(steady, X).novelty > 1) == is_novel
+
+
+@pytest.mark.parametrize(("rms_db", "n_points"), [(2, 1), (6, 2)])
+def test_windows_form_two_operating_points_only_if_clearly_apart(rms_db, n_points):
+    X = np.vstack([record(), record(ripple(rms_db), 1)])[:, :1024]
+    assert len(NoveltyDetector().fit(X).baseline_.signatures) == n_points
+
+
+@pytest.mark.parametrize("tilts", [[0, 0.1, 0.2, 0.3, 2.8], [0, 3, 6, 9, 15]])
+def test_a_speed_that_is_only_somewhat_apart_is_no_stray(tilts):
+    detector = fit([record(ripple(tilt, 1), seed) for seed, tilt in enumerate(tilts)])
+    assert len(detector.baseline_.signatures) == len(tilts)
 
 
 def test_a_stray_recording_neither_widens_the_limits_nor_counts_as_healthy():
