@@ -10,10 +10,13 @@ SUITES = {
         "features",
         "classifiers",
         "classifier_speed",
+        "diagnosis_speed",
+        "inspection_speed",
         "data",
         "reading",
         "commands",
         "monitoring_speed",
+        "speed_summary",
     ],
     "accuracy": [
         "diagnosis",
