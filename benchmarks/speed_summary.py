@@ -1,6 +1,7 @@
-"""One row for each thing that users call, from the tables of the other speed modules."""
+"""One row for each thing that users call, from the other modules' speed tables."""
 
 import csv
+import statistics
 
 from .harness import MEASURED, publish
 
@@ -39,15 +40,17 @@ def against_fastest_peer(table, start):
     return list(found.values())
 
 
+def two_digits(ratio):
+    return f"{float(f'{ratio:.2g}'):g}"
+
+
 def speed_summary():
     for name, source in ROWS.items():
         ratios, peers = zip(*against_fastest_peer(*source), strict=True)
-        low, high = (
-            f"{float(f'{ratio:.2g}'):g}" for ratio in (min(ratios), max(ratios))
-        )
         yield {
             "Ours": name,
-            "Times as fast": f"{low} to {high}",
+            "Median": two_digits(statistics.median(ratios)),
+            "Lowest": two_digits(min(ratios)),
             "Compared with": "; ".join(dict.fromkeys(peers)),
         }
 
