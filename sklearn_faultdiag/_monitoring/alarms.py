@@ -6,7 +6,7 @@ at that for danger.
 
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -123,7 +123,7 @@ class Memory:
         """Undo `dataclasses.asdict`, and a passage through JSON."""
         channels = [ChannelMemory(**channel) for channel in plain["channels"]]
         changes = [Change(*change) for change in plain["changes"]]
-        return cls(**plain | {"channels": channels, "changes": changes})
+        return replace(cls(**plain), channels=channels, changes=changes)
 
 
 def to_index(decibels: Any, limits: tuple[float, float]) -> Any:

@@ -116,7 +116,7 @@ def usable_in_baseline(readings: Readings) -> NDArray[np.bool_]:
     return usable
 
 
-def _is_stopped(drops: NDArray[Any], limit: float) -> NDArray[np.bool_]:
+def _is_stopped(drops: NDArray[Any], limit: float) -> Any:
     """Judge drops in level (n_snapshots, n_channels); NaN is a sensor that is out."""
     # Machines nearby keep some sensors from falling as far as the others.
     return (drops > limit).any(axis=1) & ~(drops <= limit / 2).any(axis=1)
