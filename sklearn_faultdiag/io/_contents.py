@@ -21,6 +21,14 @@ RowReader = Callable[[list[int]], NDArray[Any]]
 Location = tuple[str, ...]
 
 
+class Bursts(NamedTuple):
+    """The two rates that times with long, repeated pauses may stand for."""
+
+    fs: float  # Within a burst, if the pauses are `gaps`.
+    mean_fs: float  # If no sample is missing.
+    gaps: Gaps
+
+
 class Timing(NamedTuple):
     """When the samples of one channel were taken."""
 
@@ -38,6 +46,7 @@ class Timing(NamedTuple):
     refusal: str = ""
     # A bound on the relative error of an fs that was measured from times.
     error: float = math.inf
+    bursts: Bursts | None = None
 
 
 @dataclass(slots=True, eq=False)

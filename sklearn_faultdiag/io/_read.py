@@ -14,6 +14,7 @@ from .._core.files import one_line
 from .._core.validation import check_integer, check_real
 from ..signal._units import check_unit
 from ._assembly import join_runs, pick_channels, read_runs
+from ._bursts import settle_bursts
 from ._choosing import check_channels, choose, distinct_names
 from ._contents import Channel, Contents, Format, Source, Timing
 from ._dates import date_in_name, from_unix
@@ -172,6 +173,8 @@ def _assemble(
     for channel in tachos:
         channel.role = "tacho"
     chosen = pick_channels(contents, names, choice)
+    for channel in chosen if fs else ():
+        channel.timing = settle_bursts(channel.own_timing(), fs)
     runs = read_runs(chosen, names, choice)
     first = runs[0]
     if first.data.size == 0:

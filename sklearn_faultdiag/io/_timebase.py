@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._bursts import find_bursts, settle_bursts
 from ._contents import Timing
 from ._errors import ReadError
 from ._recording import Gaps, no_gaps
 from ._rounded_times import fit_rounded_times
+from ._unstated_units import epoch_unit, must_be_seconds
+from ._words import DAY, SECONDS
 
 # Two statements of one rate may differ by this much, through rounding.
 RATE_AGREEMENT = 0.01
@@ -33,20 +36,27 @@ class _Stretch(NamedTuple):
     n_steps: int
     error: float  # A bound on the error of the duration.
     gaps: NDArray[np.intp]
+    wanders: bool = False  # Its steps vary as those of a program's loop do.
 
 
 def rates_agree(one: float, other: float, tolerance: float = RATE_AGREEMENT) -> bool:
     return math.isclose(one, other, rel_tol=tolerance)
 
 
-def stated_timing(rates: set[float]) -> Timing:
-    """Take the rate that a file states, unless it states several."""
+def stated_timing(rates: set[float], decimation: float = 1) -> Timing:
+    """Take the rate that a file states, unless it may mean several."""
     if not rates:
         return _NOTHING_STATED
     if len(rates) > 1 and not rates_agree(min(rates), max(rates)):
         listed = " and ".join(f"{rate:g}" for rate in sorted(rates))
         return Timing(None, f"it states several rates, {listed} Hz")
     rate = float(max(rates))
+    if decimation > 1:  # Some programs state the rate before it, and some after.
+        return Timing(
+            None,
+            f"it states {rate:g} Hz and a decimation by {decimation:g}, so its rate "
+            f"may be {rate:g} or {rate / decimation:g} Hz",
+        )
     return Timing(rate if rate.is_integer() else float(f"{rate:.12g}"))
 
 
@@ -59,6 +69,7 @@ def combine_timings(
     """
     if stated is _NOTHING_STATED:
         return measured
+    measured = settle_bursts(measured, stated.fs)
     has_date = measured.date or not stated.date
     joined = measured._replace(
         gaps=measured.gaps if len(measured.gaps) else stated.gaps,
@@ -77,9 +88,15 @@ def combine_timings(
         return joined._replace(fs=fs, unit_stated=True, is_tentative=False)
     if not is_only_clock:
         return joined
-    if measured.fs and measured.unit_stated and not measured.is_tentative:
-        conflict = f"it states {stated.fs:g} Hz, but its times give {measured.fs:g} Hz"
-        return joined._replace(fs=None, why_unknown=conflict)
+    if measured.fs and not measured.is_tentative:
+        # If the times are in another unit than seconds, this is its length.
+        ratio = measured.fs / stated.fs
+        if not measured.unit_stated and rates_agree(ratio, 1000):
+            return joined._replace(unit_stated=True)  # The rate is stated in kHz.
+        units = () if measured.unit_stated else (*SECONDS.values(), DAY)
+        if not any(rates_agree(ratio, unit, 0.2) for unit in units):
+            why = f"it states {stated.fs:g} Hz, but its times give {measured.fs:g} Hz"
+            return joined._replace(fs=None, why_unknown=why)
     return joined._replace(fs=stated.fs, unit_stated=True, is_tentative=False)
 
 
@@ -101,11 +118,19 @@ def measure_timing(times: NDArray[Any], unit: float | None, name: str) -> Timing
             f"{column} is too coarse or uneven to give the rate",
             refusal=_rate_change(times, column),
         )
-    step, error, gaps = found
-    unit = unit or _epoch_unit(float(np.nanmax(times[-64:], initial=0)), step, name)
-    if unit is None and not _must_be_seconds(float(times[0]), step, len(times)):
-        return Timing(None, f"{column} steps by {step:g} and states no unit", gaps)
+    step, error, gaps, may_be_arrivals = found
+    unit = unit or epoch_unit(float(np.nanmax(times[-64:], initial=0)), step, name)
     fs = 1 / (step * (unit or 1.0))
+    bursts = find_bursts(fs, gaps, len(times))
+    if unit is None and not must_be_seconds(float(times[0]), step, len(times)):
+        gaps = no_gaps() if bursts and may_be_arrivals else gaps
+        return Timing(None, f"{column} steps by {step:g} and states no unit", gaps)
+    if bursts and may_be_arrivals:
+        why = (
+            f"{column} comes in bursts at {fs:.5g} Hz. If the samples were stamped as "
+            f"they arrived, the true rate is the mean, {bursts.mean_fs:.4g} Hz"
+        )
+        return Timing(None, why, bursts=bursts)
     # The simplest rate that the times allow: 12000 rather than 11999.97.
     for digits in range(1, 14):
         simple = float(f"{fs:.{digits}g}")
@@ -120,16 +145,8 @@ def measure_timing(times: NDArray[Any], unit: float | None, name: str) -> Timing
         None,
         unit is not None,
         error=error,
+        bursts=bursts,
     )
-
-
-def _must_be_seconds(start: float, step: float, n_times: int) -> bool:
-    """Tell whether times that state no unit can only be in seconds."""
-    # Steps of 0.05 are 20 Hz or 20 kHz. Spreadsheets and MATLAB count in days, so their
-    # dates and times of day take tiny steps from a start that is far from 0.
-    is_date = step < 1.5e-5 and start > 25_000
-    is_time_of_day = step < 1.2e-6 and 10 * step * n_times < start < 1
-    return step <= 0.0101 and not is_date and not is_time_of_day
 
 
 def _rate_change(times: NDArray[Any], column: str) -> str:
@@ -147,27 +164,17 @@ def _rate_change(times: NDArray[Any], column: str) -> str:
     )
 
 
-def _epoch_unit(time: float, step: float, name: str) -> float | None:
-    """Recognise a Unix time between 2001 and 2096 by its size, and give its unit.
+def _measure_step(times: NDArray[Any]) -> tuple[float, float, Gaps, bool] | None:
+    """Return the mean step, a bound on its relative error, and the gaps.
 
-    The microseconds or nanoseconds since a device was switched on reach the same sizes.
-    Read as Unix times, they would give less than one sample a second.
+    The last item says that the times may be those at which a computer got the samples.
     """
-    is_named = "unix" in name.casefold() or "epoch" in name.casefold()
-    for unit in 1.0, 1e-3, 1e-6, 1e-9:
-        if 1e9 < time * unit < 4e9 and (is_named or step * unit < 1.1):
-            return unit
-    return None
-
-
-def _measure_step(times: NDArray[Any]) -> tuple[float, float, Gaps] | None:
-    """Return the mean step, a bound on its relative error, and the gaps."""
     if len(times) < 2:
         return None
     if (even := _even_step(times)) is not None:
-        return *even, no_gaps()
+        return *even, no_gaps(), False
     if (rounded := fit_rounded_times(times)) is not None:
-        return rounded
+        return *rounded, False
 
     # Of the rows that share a stamp, only the first was taken at that time.
     is_tick = np.isfinite(times)
@@ -193,8 +200,8 @@ def _measure_step(times: NDArray[Any]) -> tuple[float, float, Gaps] | None:
     before = rows[np.searchsorted(rows, after) - 1]
     jumps = times[after].astype(float) - times[before]
     missing = np.clip(np.rint(jumps / step) - (after - before), -(2.0**62), 2.0**62)
-    # If a computer stamped packets as they arrived, the steps are not the sampling's.
-    in_bursts = len(after) > max(3, n_steps / 256) and missing.sum() > n_steps / 2
+    # A sensor's buffer is short, and the loop that empties it keeps no steady pace.
+    may_be_arrivals = len(after) > n_steps / 256 or any(s.wanders for s in stretches)
     drifts = any(
         abs(s.duration - s.n_steps * step) > RATE_AGREEMENT * s.duration + s.error
         for s in stretches
@@ -203,9 +210,10 @@ def _measure_step(times: NDArray[Any]) -> tuple[float, float, Gaps] | None:
         _RATE_CHANGE_STEPS in after[_RATE_CHANGE_STEPS:] - after[:-_RATE_CHANGE_STEPS]
     )
     too_many_gaps = len(after) > len(rows) / 4
-    if error > RATE_AGREEMENT or in_bursts or drifts or slows or too_many_gaps:
+    if error > RATE_AGREEMENT or drifts or slows or too_many_gaps:
         return None
-    return step, error, np.column_stack([after, missing]).astype(np.int64)
+    gaps = np.column_stack([after, missing]).astype(np.int64)
+    return step, error, gaps, may_be_arrivals
 
 
 def _even_step(times: NDArray[Any]) -> tuple[float, float] | None:
@@ -255,11 +263,13 @@ def _measure_block(times: NDArray[Any], rows: NDArray[np.intp]) -> _Stretch:
         wander = float(np.ptp(deviations.cumsum()))
         if wander <= (1 + math.sqrt(n_runs)) * spread:
             break
+    wanders = n_runs > 1 and upper - lower > median / 20 and _add_up(deviations)
     if wander > duration * RATE_AGREEMENT + 4 * math.sqrt(n_runs) * spread:
         spread = duration  # The rate changes along the way.
     elif upper - lower > median / 2 and _add_up(deviations):
         spread = duration  # So many samples are lost that no step is the usual one.
-    return _Stretch(duration, n_steps, math.sqrt(n_runs) * spread, rows[1:][~good])
+    error = math.sqrt(n_runs) * spread
+    return _Stretch(duration, n_steps, error, rows[1:][~good], bool(wanders))
 
 
 def _add_up(deviations: NDArray[Any], n: int = 64) -> bool:

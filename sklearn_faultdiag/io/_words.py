@@ -22,6 +22,7 @@ SECONDS = {
     }.items()
     for spelling in spellings.split()
 }
+DAY = 86_400.0
 HERTZ = {"hz": 1.0, "s/s": 1.0, "sps": 1.0, "khz": 1e3, "ks/s": 1e3, "ksps": 1e3}
 HERTZ |= {"mhz": 1e6, "ms/s": 1e6, "sa/s": 1.0, "ksa/s": 1e3, "msa/s": 1e6}
 
@@ -35,6 +36,7 @@ STEP_WORDS = (
 STEP_WORDS += (
     r"|delta[ _]?[tx]|dt|(?:[xt]|wf)?[ _]?(?:increment|incr?)|t?interval|hresolution"
 )
+DECIMATION_WORDS = r"(?:decimation|down[ _]?sampl(?:e|ing))(?:[ _]?(?:factor|ratio))?"
 
 # Units that only a shaft speed has, and others that one may have, in rpm.
 RPM = {
@@ -83,6 +85,8 @@ AMBIENT_NAME = re.compile(
     r"(?:.* )?(?:temp|temperature?|humidity|battery|v?batt?|latitude|longitude)"
     r" ?\d*(?: [cfv])?"
 )
+# These may also be short for lateral and longitudinal.
+POSITION_NAME = re.compile(r"(?:(?:gps|gnss|pos) ?)?(?:lat|lon|long|lng)(?: deg)?")
 _NO_UNIT = re.compile(r"(?i)\W*|none|n/?a|units?|eu|a\.?u\.?|1|unknown|undefined")
 _FULL_WIDTH = str.maketrans("\uff08\uff09\uff3b\uff3d【】", "()[][]")
 _AMBIGUOUS = {"g", "m", "in", "nm", "Nm", "A", "mA", "N", "V", "bar", "counts"}

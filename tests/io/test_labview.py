@@ -262,3 +262,64 @@ def test_lvm_slow_channel_in_several_blocks(lvm, has_headers):
     recording = read_recording(lvm(*map(block, range(3))), channels="y")
     assert_array_equal(recording.data, [Y[:150]])
     assert (recording.fs, len(recording.gaps)) == (250, 0)
+
+
+def test_lvm_blocks_under_one_header_keep_their_gaps(lvm):
+    times = np.arange(N) % 50 / 2000 + np.arange(N) // 50
+    text = segment("X_Value x", [times, X], Samples=[50], Delta_X=["0.000500"])
+    recording = read_recording(lvm(text))
+    assert recording.fs == 2000
+    assert recording.gaps.tolist() == [[i, 1950] for i in range(50, N, 50)]
+
+
+def test_lvm_rows_appended_at_another_rate_are_refused(lvm):
+    text = segment("X_Value x", [[*FAST, *SLOW + 9], [*X, *Y]], Delta_X=["0.000500"])
+    with pytest.raises(ValueError, match="rate changes"):
+        read_recording(lvm(text))
+
+
+@pytest.mark.parametrize("has_headers", [False, True])
+def test_lvm_single_samples_follow_their_x_values(lvm, has_headers):
+    def part(times, x, second=0.0):
+        stamp = {"Date": ["2024/05/06"], "Time": [f"10:00:{second:06.3f}"]}
+        return segment("X_Value x", [times, x], Samples=[1], Delta_X=[0.001], **stamp)
+
+    times = (np.arange(100) + 30 * (np.arange(100) >= 60)) / 50
+    parts = [part([t], [x], t) for t, x in zip(times, X, strict=False)]
+    recording = read_recording(lvm(*parts if has_headers else part(times, X[:100])))
+    assert (recording.fs, recording.gaps.tolist()) == (50, [[60, 30]])
+    with pytest.raises(ValueError, match=r"segments have 1 sample.*--fs"):
+        read_recording(lvm(part([], X)))
+
+
+def test_lvm_x_values_may_count_from_1904(lvm):
+    x0 = (datetime(2024, 5, 6, 10) - datetime(1904, 1, 1)).total_seconds()
+    fields = {"Date": ["2024/05/06"], "Time": ["10:00:00"], "X0": [x0]}
+    text = segment("X_Value x", [x0 + FAST, X], Delta_X=["0.000500"], **fields)
+    recording = read_recording(lvm(text))
+    assert (recording.fs, recording.start_time) == (2000, datetime(2024, 5, 6, 10))
+
+
+@pytest.mark.parametrize("commented", [[0], [200], range(N)])
+@pytest.mark.parametrize("comment", ["pump 2", "1480"])
+def test_lvm_comments_are_no_samples(lvm, commented, comment):
+    cells = [f"{x}\t{comment}" if i in commented else x for i, x in enumerate(X)]
+    path = lvm(segment("X_Value x", [FAST, cells], Delta_X=["0.000500"]))
+    assert_array_equal(read_recording(path).data, [X])
+
+
+def test_lvm_decimal_commas_below_a_row_without_any(lvm):
+    text = segment("X_Value x", [[], ["NaN", *X]], Delta_X=["0.000500"])
+    recording = read_recording(lvm(text.replace(".", ",")))
+    assert_array_equal(recording.data, [[np.nan, *X]])
+
+
+def test_lvm_segments_in_two_units_are_refused(lvm):
+    parts = [segment("X_Value x", [FAST, X], Y_Unit_Label=[u]) for u in ("g", "m/s^2")]
+    with pytest.raises(ValueError, match="segments differ in their units"):
+        read_recording(lvm(*parts))
+
+
+def test_lvm_empty_channels_are_listed(lvm):
+    recording = read_recording(lvm(segment("X_Value x y", [FAST, [], Y])))
+    assert (recording.channel_names, recording.ignored) == (["y"], ["X_Value", "x"])

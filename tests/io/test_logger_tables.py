@@ -137,6 +137,24 @@ def test_a_loggers_own_readings_are_no_vibration(read, name):
     assert read(f"time,{name}\n" + rows(T, X)).channel_names == [name]
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "is_signal"),
+    [
+        ("lat", np.full(N, 45.1), False),
+        ("GPS_Lon", -0.1276 + 0.005 * (COUNT // 8), False),
+        ("lng", np.where(COUNT % 100, np.nan, 7.65), False),
+        ("lat", Y / 1000, True),  # Lateral, as are the rest.
+        ("lat", 0.001 * np.repeat(Y, 2)[:N], True),
+        ("lat", 0.02 * (COUNT // 8 % 2), True),
+        ("lat (g)", np.zeros(N), True),
+    ],
+)
+def test_a_position_is_no_vibration(read, name, values, is_signal):
+    recording = read(f"time,x,{name}\n" + rows(T, X, values))
+    assert recording.channel_names == ["x", name][: 1 + is_signal]
+    assert (name in recording.ignored) != is_signal
+
+
 @pytest.mark.parametrize("way", ["pyarrow", "compiled", "by line"])
 @pytest.mark.parametrize("n_channels", [1, 2])
 @pytest.mark.parametrize(("n_empty", "gaps"), [(2, []), (5, [250])])

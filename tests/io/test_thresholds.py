@@ -292,3 +292,34 @@ def test_a_short_sheet_holds_settings(tmp_path, n_rows, is_ignored):
     book.save(tmp_path / "a.xlsx")
     with contextlib.nullcontext() if is_ignored else pytest.raises(ValueError):
         assert read_recording(tmp_path / "a.xlsx", fs=1).data.shape == (1, N)
+
+
+@pytest.mark.parametrize(("distance", "found"), [(0.005, []), (0.02, ["clipping"])])
+def test_peaks_just_below_the_top_count_wherever_they_are(distance, found):
+    samples = noise(0, 4000) / 2
+    samples[0:24:4], samples[3000:3012:4] = 3, 3 - distance
+    assert quality(samples) == found
+
+
+@pytest.mark.parametrize("n_at_top", [1, 2])
+def test_a_peak_in_the_last_samples_is_no_clipping(n_at_top):
+    assert quality(np.r_[noise(0, 1024) / 2, [3] * n_at_top]) == []
+
+
+@pytest.mark.parametrize(("error", "names"), [(0.04, ["x"]), (0.12, ["angle", "x"])])
+def test_how_evenly_a_repeating_ramp_climbs(read, error, names):
+    steps = 0.37 * (1 + error * np.random.default_rng(0).uniform(-1, 1, N))
+    ramps = steps.reshape(-1, 50).cumsum(axis=1).ravel()
+    assert read("angle,x\n" + rows(ramps, X), fs=1).channel_names == names
+
+
+@pytest.mark.parametrize(("period", "fs", "n_times"), [(5, 800, 480), (25, 1000, N)])
+def test_how_many_empty_cells_make_a_slower_channel(read, period, fs, n_times):
+    cells = np.where(COUNT % period == 2, "", Y.astype(str))
+    recording = read("time,x,y\n" + rows(COUNT / 1000, X, cells), channels="y")
+    assert (recording.fs, recording.data.shape) == (fs, (1, n_times))
+
+
+@pytest.mark.parametrize(("length", "fs"), [(3, None), (8, 1000)])
+def test_how_often_time_may_start_again(read, length, fs):
+    assert rate_or_none(read, "time,x\n" + rows(COUNT % length / 1000, X)) == fs

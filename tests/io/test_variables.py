@@ -242,3 +242,41 @@ def test_a_header_struct_describes_only_its_own_channel(save):
     )
     recording = read_recording(path, channels=[0, 1])
     assert (recording.fs, recording.units) == (8192, ["Pa", "m/s2"])
+
+
+@pytest.mark.parametrize("is_attribute", [False, True])
+def test_the_unit_of_a_rate_is_not_the_signals(tmp_path, is_attribute):
+    save_hdf5(path := tmp_path / "a.h5", {"x": X})
+    with h5py.File(path, "r+") as root:
+        if is_attribute:
+            root["x"].attrs.update(fs=25.6, fs_unit="kHz")
+        else:
+            root.create_dataset("fs", data=25.6).attrs["units"] = "kHz"
+    recording = read_recording(path)
+    assert (recording.fs, recording.units) == (25_600, [None])
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("speed", [{"rpm": "25 Hz"}, {"rpm": 25, "rpm_unit": "Hz"}])
+def test_a_stated_speed_is_read_in_its_unit(save, speed):
+    assert read_recording(save(x=X, fs=8000.0, **speed)).speed == 1500
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("key", ["t_unit", "time_units", "timeUnit"])
+def test_a_clock_is_read_in_its_stated_unit(save, key):
+    recording = read_recording(save(x=X, t=FAST, **{key: "ms"}))
+    assert (recording.fs, recording.units) == (8e6, [None])
+
+
+@pytest.mark.parametrize("version", ["v7", "v7.3"])
+def test_each_row_of_a_character_array_is_a_unit(tmp_path, version):
+    variables = {"data": XY.T, "units": np.array(["m", "g"])}
+    matio.save_to_mat(tmp_path / "a.mat", variables, version=version)
+    assert read_recording(tmp_path / "a.mat", fs=1).units == ["m", "g"]
+
+
+def test_the_unit_of_the_time_axis_is_not_the_signals(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as root:
+        root.create_dataset("acc", data=X).attrs.update(xUnit="s", yUnit="g")
+    assert read_recording(tmp_path / "a.h5", fs=1).units == ["g"]

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from ..._core.validation import FloatArray
 from .._contents import Timing
 from .._dates import from_datetime64, from_spreadsheet, from_unix
+from .._ownership import tokens
 from .._timebase import measure_timing
-from .._words import SECONDS, is_unnamed, split_unit
+from .._words import DAY, SECONDS, is_unnamed, split_unit
 
 # A matrix of shape (n_columns, n_rows), or columns that differ in their type.
 Columns = NDArray[Any] | list[NDArray[Any]]
 
-_DAY, _HALF_DAY = 86_400.0, 43_200
+_HALF_DAY = 43_200
 _HEAD = 2**15
 # Spreadsheets count days from 1900, and MATLAB from the year 0: these are 1968 to 2091.
 _SERIAL_DAYS, _DATENUM_OFFSET = (25e3, 70e3), 693_960
@@ -45,7 +46,7 @@ def column_timing(name: str, times: NDArray[Any], unit: str = "") -> Timing:
     if unit in ("d", "day", "days") or (
         is_serial and not unit and "date" in name.casefold()
     ):
-        timing = measure_timing(times, _DAY, name)
+        timing = measure_timing(times, DAY, name)
         return (
             timing._replace(date=from_spreadsheet(days), start=0.0)
             if is_serial
@@ -62,7 +63,8 @@ def column_timing(name: str, times: NDArray[Any], unit: str = "") -> Timing:
 def time_unit(name: str, unit: str) -> str:
     """Return the unit of a time column, from its unit row or else its header."""
     unit = unit.casefold().partition(" since ")[0]
-    return unit if unit in SECONDS else split_unit(name)[1] or unit
+    in_name = split_unit(name)[1] or ("days" if "days" in tokens(name) else "")
+    return unit if unit in SECONDS else in_name or unit
 
 
 def unwrap_clock(seconds: FloatArray) -> None:

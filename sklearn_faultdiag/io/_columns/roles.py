@@ -14,6 +14,7 @@ from .._errors import ReadError
 # Where to sample a column: unevenly, so that no tone is met at one phase everywhere.
 _PLACES = np.sqrt([0, 2, 3, 5, 7, 11, 13, 19]) % 1
 _STRETCH = 8
+_VIBRATION = "acceleration", "velocity", "displacement"
 
 
 @functools.lru_cache(maxsize=1024)
@@ -79,6 +80,9 @@ def column_role(
     measured = find_unit(unit)
     if _words.AMBIENT_NAME.fullmatch(name) or (measured and measured.symbol == "°C"):
         return "ambient"
+    is_vibration = measured and measured.quantity in _VIBRATION
+    if _words.POSITION_NAME.fullmatch(name) and not is_vibration and _is_fix(values):
+        return "ambient"
     if len(spread) < 2:
         return "signal"
     if _words.SETTING_NAME.fullmatch(name) and _is_setting(name, values, spread):
@@ -123,6 +127,12 @@ def column_role(
         return "time"
     is_axis = (is_even or ramps) if is_leading else (is_even and ramps)
     return "axis" if is_axis else "signal"
+
+
+def _is_fix(values: NDArray[Any]) -> bool:
+    """Tell degrees from a GPS receiver, which change seldom and by little."""
+    steps = np.abs(np.diff(values[: 2**12].astype(float)))
+    return bool((steps > 0).sum() < len(steps) / 4 and not (steps > 0.01).any())
 
 
 def _is_step(spread: list[float]) -> bool:

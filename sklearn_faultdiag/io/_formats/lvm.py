@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._bursts import settle_bursts
 from .._columns.table import table_channels
 from .._contents import Channel, Contents, Format, Source, Timing, rows_of
 from .._dates import find_date
@@ -23,6 +24,9 @@ from .._words import HERTZ, SECONDS, words
 
 _MARKS = b"Channels", b"X_Value", b"***"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)?")
+_NO_RATE = Timing(
+    None, "it states no sampling rate: its Delta_X is 1, or its segments have 1 sample"
+)
 # A header's lines, as their cells by the first.
 Header = dict[str, list[str]]
 
@@ -45,8 +49,9 @@ def read(source: Source) -> Contents:
     )
     headers = [_read_header(file, block, separator) for block in blocks]
     names = headers[0].get("X_Value", [])
-    if any(header.get("X_Value", names) != names for header in headers):
-        raise ReadError("its segments differ in their channels.")
+    for key, what in ("X_Value", "channels"), ("Y_Unit_Label", "units"):
+        if len({tuple(filter(None, h[key])) for h in headers if key in h}) > 1:
+            raise ReadError(f"its segments differ in their {what}. Save them apart.")
     spans = [(start, stop) for block in blocks for start, stop in block.spans]
     layout = _layout(file, spans, names, separator, source.text.decimal)
     matrix, n_rows, _ = read_matrix(file, layout, spans)
@@ -55,8 +60,14 @@ def read(source: Source) -> Contents:
 
     columns, own = layout.columns, _channel_columns(names)
     described = {i: [_fields(header, own, i) for header in headers] for i in own}
+    counts = {cell for header in headers for cell in header.get("Samples", [])[1:]}
+    if counts - {"", "0"} == {"1"}:
+        # A program's loop set the pace of single samples, whatever Delta_X says.
+        for fields in itertools.chain(*described.values()):
+            fields.pop("Delta_X", None)
     units = [_unit(i, described) for i in columns]
-    contents = table_channels(matrix, [layout.names[i] for i in columns], units)
+    names_read = [layout.names[i] for i in columns]
+    contents = table_channels(matrix, names_read, units, stated=_NO_RATE)
     channels = []
     for channel in contents.channels:
         column = columns[channel.row]
@@ -72,7 +83,9 @@ def read(source: Source) -> Contents:
         raise ReadError(SPECTRUM)
     start = re.search(r"(?m)^Date\W(\S+?)\W*^Time\W(\S+)", opening)
     return contents._replace(
-        channels=channels, start_time=start and find_date(" ".join(start.groups()))
+        channels=channels,
+        ignored=[*contents.ignored, *(names[i] for i in own if i not in columns)],
+        start_time=start and find_date(" ".join(start.groups())),
     )
 
 
@@ -203,7 +216,8 @@ def _timed(
     """Give a channel the timing of its headers, and of the X values if they are its."""
     step, measured = _step(headers[0]), channel.own_timing()
     if step != leading_step or measured.fs == 1:
-        measured = Timing()
+        measured = _NO_RATE
+    measured = settle_bursts(measured, step and 1 / step)
     if step and (step != leading_step or channel.length < firsts[-1]):
         # A slower channel has fewer samples, and blanks in the rest of each segment.
         is_sample = ~np.isnan(cells)
@@ -222,18 +236,20 @@ def _timed(
     step_text = headers[0].get("Delta_X", "1").replace(",", ".")
     step_error = rounding_error(step_text) / (float(step_text) or 1)
     stated = segment_timing(segments, channel.length, error, step_error)
-    if measured.fs and not stated.refusal:
+    if (stated.start or 0) > 1e9:  # X values may count from 1904, not from the date.
+        stated = stated._replace(start=0.0)
+    if not stated.fs or measured.refusal:
+        stated = measured._replace(start=stated.start, date=stated.date)
+    elif measured.fs and not stated.refusal:
         # Delta_X is rounded to six decimals, so the X values are the more exact.
         is_dated = not x0_advances and len({s.date for s in segments}) > 1
         gaps = measured.gaps
         if is_dated:
             gaps = np.vstack([gaps[~np.isin(gaps[:, 0], firsts)], stated.gaps])
-        agree = stated.fs is None or rates_agree(
-            stated.fs, measured.fs, 0.01 + step_error
-        )
+        agree = rates_agree(stated.fs, measured.fs, 0.01 + step_error)
         stated = stated._replace(
             fs=measured.fs if agree else None,
-            why_unknown=f"its Delta_X gives {stated.fs} Hz, but its X values "
+            why_unknown=f"its Delta_X gives {stated.fs:g} Hz, but its X values "
             f"{measured.fs:g} Hz",
             gaps=gaps[gaps[:, 0].argsort()],
         )
@@ -250,21 +266,26 @@ def _layout(
     separator: str,
     decimal: str | None,
 ) -> Layout:
-    """Describe the rows by the first of them."""
+    """Describe the rows by the first few of them."""
     lines = itertools.chain.from_iterable(
         (file.seek(start), file.read(min(stop - start, 2**14)).splitlines())[1]
         for start, stop in spans
     )
-    first = next((decode(line) for line in lines if line.strip(b" \t,")), "")
-    row = [cell.strip() for cell in first.split(separator)]
-    names = (names + [""] * len(row))[: len(row)]
+    filled = itertools.islice((line for line in lines if line.strip(b" \t,")), 8)
+    rows = [[c.strip() for c in decode(line).split(separator)] for line in filled]
+    row = rows[0] if rows else []
+    # A comment on only some rows is left out, as the parser wants rows of one width.
+    if "Comment" in names and min(map(len, rows), default=0) == names.index("Comment"):
+        row = row[: names.index("Comment")]
+    names = names + [""] * (len(row) - len(names))
     kinds = [
         "empty" if name == "Comment" or cell_kind(cell) == "empty" else "number"
-        for name, cell in zip(names, row, strict=True)
+        for name, cell in zip(names, row, strict=False)
     ]
     if "number" not in kinds:
         raise ReadError("it holds no rows of numbers.")
-    has_commas = any("," in c for c, k in zip(row, kinds, strict=True) if k == "number")
+    cells = (c for r in rows for c, k in zip(r, kinds, strict=False) if k == "number")
+    has_commas = any("," in cell for cell in cells)
     decimal = decimal or ("," if has_commas else ".")
     units = [""] * len(row)
     return Layout(0, 0, separator, decimal, False, kinds, names, units, [], row)

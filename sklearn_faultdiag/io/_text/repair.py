@@ -100,7 +100,8 @@ class Repairer:
         # Past the last column there may be a note or a setting, but no more samples.
         extra = [cell for cell in row[width:] if cell]
         has_more = "number" in map(cell_kind, extra) and not extra[0][0].isalpha()
-        if len(row) <= self.columns[-1] or has_more:
+        is_comment_next = layout.names[width:] == ["Comment"]  # In an LVM file.
+        if len(row) <= self.columns[-1] or (has_more and not is_comment_next):
             raise ReadError(
                 f"has {len(row)} field(s) where other rows have {width}: "
                 f"{layout.separator.join(row)[:60]!r}. Is the file cut short, or "

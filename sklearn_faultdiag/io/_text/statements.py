@@ -7,6 +7,7 @@ from datetime import datetime
 
 from .._dates import find_date
 from .._words import (
+    DECIMATION_WORDS,
     HERTZ,
     NUMBER,
     RATE_OR_TIME_UNIT,
@@ -33,6 +34,7 @@ _UNITS = re.compile(
 _TIME_UNIT = re.compile(
     r"(?i)\W*(?:horizontal|h|x|x[ _-]axis|time(?:stamp)?)[ _]?units?\W+(\w+)"
 )
+_DECIMATION = re.compile(rf"(?i){DECIMATION_WORDS}[\s:=,;|\"]+(\d+)")
 _NAMES = re.compile(r"(?i)\W*source\"?\s*[:=,;|\t]+(.*)")
 _START_KEY = re.compile(r"(?i)start|begin|trigger|record|acqui|measure|meas")
 _OTHER_DATE_KEY = re.compile(
@@ -70,6 +72,11 @@ def find_statements(
             elif match["rate"] and (unit in HERTZ or (not unit and value >= 100)):
                 rates.add(value * HERTZ[unit or "hz"])
     return rates, speed
+
+
+def find_decimation(lines: list[str]) -> float:
+    """Find the factor in a line such as ``Decimation: 4``; 1 if there is none."""
+    return max((float(n) for s in lines for n in _DECIMATION.findall(s)), default=1)
 
 
 def stacked_settings(lines: list[str], separator: str) -> list[str]:

@@ -54,11 +54,12 @@ def table_contents(
     # Whole numbers between semicolons may come from a locale of decimal commas.
     known = decimal if layout.decimal_is_sure or separator != ";" else None
     rates, speed = statements.find_statements(lines + stacked, separator, known)
+    decimation = statements.find_decimation(lines + stacked) if rates else 1
     contents = table_channels(
         matrix,
         names,
         units,
-        stated=stated_timing(rates),
+        stated=stated_timing(rates, decimation),
         signal_rates=statements.find_signal_rates(lines, separator, decimal),
         signal_units=statements.find_units(lines, separator),
         restarts=restarts,

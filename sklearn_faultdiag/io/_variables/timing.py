@@ -40,7 +40,10 @@ class TimingFinder:
         own = variable.timing
         if own and own.fs and not self.clocks:
             return own
-        stated = own if own and own.fs else self.settings.timing(variable.location)
+        if own and own.fs:
+            stated = own
+        else:
+            stated = self.settings.timing(variable.location, variable.length)
         if own and not own.fs:
             stated = stated._replace(start=own.start, date=own.date or stated.date)
         if not self.clocks:
@@ -80,7 +83,7 @@ class TimingFinder:
         return [peers[i] for i in nearest] or clocks
 
     def _measure(self, clock: Variable, stated: Timing) -> Timing:
-        unit = clock.unit
+        unit = clock.unit or self.settings.time_unit(clock.location)
         if not unit and stated.fs and len(self.clocks) > 1:
             unit = self._shared_unit(stated.fs)
         if (clock, unit) not in self.measured:

@@ -53,12 +53,13 @@ def _flatten(location: Location, node: Any, root: Any) -> Iterator[Variable | No
         # HDF5 holds the transpose, so its own order runs down MATLAB's columns.
         cells = [root[reference] for reference in node[()].flat]
         if all(_matlab_class(cell) == b"char" for cell in cells):
-            yield in_memory(name, location, np.array(list(map(_text, cells))))
+            texts = ["".join(_lines(cell)) for cell in cells]
+            yield in_memory(name, location, np.array(texts))
         else:
             for place, cell in elements(location, cells):
                 yield from _flatten(place, cell, root)
     elif kind == b"char":
-        yield in_memory(name, location, np.array(_text(node)))
+        yield in_memory(name, location, np.array(_lines(node)))
     elif kind.startswith(_NUMBERS) and not variable.dtype.names:
         yield variable
     else:
@@ -87,7 +88,9 @@ def _matlab_class(node: Any) -> bytes:
     return np.bytes_(node.attrs.get("MATLAB_class", ""))
 
 
-def _text(node: Any) -> str:
+def _lines(node: Any) -> list[str]:
+    """Return the rows of a character array."""
     if "MATLAB_empty" in node.attrs or node.size > _MAX_TEXT_LENGTH:
-        return ""
-    return node[()].T.astype("<u2").tobytes().decode("utf-16-le", "replace")
+        return [""]
+    rows = np.atleast_2d(node[()].T).astype("<u2")
+    return [row.tobytes().decode("utf-16-le", "replace") for row in rows]
