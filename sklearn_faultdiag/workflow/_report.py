@@ -33,7 +33,6 @@ _TONES = {
     "alert": "doubt",
     "not judged": "idle",
     "stopped": "idle",
-    "normal": "good",
 }
 _WORST_FIRST = "bad", "doubt", "idle", "good"
 
