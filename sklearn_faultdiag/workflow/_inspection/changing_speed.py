@@ -12,7 +12,14 @@ from ...signal._lines.analysis import Lines, analyse_lines, segment_length
 from ...signal._lines.defects import Evidence
 from ...signal._lines.shaft import SPEED_TOLERANCE, is_steady
 from ...signal._order.variation import changing_speeds, speed_spread
-from .excerpt import Excerpt, cut_steady, cut_tracked, fit_window, pick_stretches
+from .excerpt import (
+    Excerpt,
+    cut_steady,
+    cut_tracked,
+    fit_window,
+    pick_stretches,
+    shorten_for_gaps,
+)
 
 _SEGMENTS_PER_WINDOW = 3
 # Shaft turns needed to resolve defect lines, and to follow a changing speed.
@@ -51,6 +58,7 @@ def analyse(
     data, fs = recording.data, recording.fs
     hint = rpm / 60 if rpm else None
     wanted = _SEGMENTS_PER_WINDOW * segment_length(fs, hint, orders)
+    wanted = shorten_for_gaps(runs, wanted)
     window = fit_window(runs, wanted)
 
     def measure(

@@ -30,7 +30,7 @@ from ...signal._severity import (
 )
 from ...signal._spectrum import HANN_BANDWIDTH
 from ...signal._units import Unit, check_unit, find_unit
-from .excerpt import Excerpt, fit_window, pick_stretches
+from .excerpt import Excerpt, fit_window, pick_stretches, shorten_for_gaps
 
 _BLOCK = 2**16
 # A stopped machine leaves a signal of no more than this many steps of the converter.
@@ -122,7 +122,8 @@ def channel_velocity(
     band: tuple[float, float],
 ) -> float | None:
     """Give the RMS velocity of the clean runs; None if they hold none of the band."""
-    window = fit_window(runs, math.ceil(LINES_BELOW_BAND * fs / band[0]))
+    wanted = shorten_for_gaps(runs, math.ceil(LINES_BELOW_BAND * fs / band[0]))
+    window = fit_window(runs, wanted)
     if fs / 2 <= 2 * band[0] or window < max(fs / band[0] / 2, 4):
         return None
     parts = [samples[part] for part in pick_stretches(runs, window, 1)]

@@ -10,6 +10,8 @@ from ..._core.validation import FloatArray
 from ...signal._order.tracking import order_track, shaft_angles
 
 _MAX_WINDOWS, _MAX_SAMPLES = 16, 2**22
+# Windows are shortened until they cover this share of what the best length covers.
+_MIN_COVERED = 0.95
 
 
 class Excerpt(NamedTuple):
@@ -38,6 +40,20 @@ def fit_window(runs: NDArray[np.intp], wanted: int) -> int:
     """Adjust a window's length so that whole windows cover the longest clean run."""
     longest = int(np.diff(runs).max(initial=0))
     return longest // max(1, round(longest / wanted))
+
+
+def shorten_for_gaps(runs: NDArray[np.intp], wanted: int) -> int:
+    """Shorten a window, to a third at most, so that it fits the shorter runs too.
+
+    A run that holds no whole window is not analysed, and a fault in it is missed.
+    """
+    shortest = max(wanted // 3, 1)
+    covered = {}
+    for length in np.linspace(wanted, shortest, 9).astype(int).tolist():
+        if (window := fit_window(runs, length)) >= shortest:
+            covered[length] = window * int((np.diff(runs) // window).sum())
+    enough = _MIN_COVERED * max(covered.values(), default=0)
+    return max((n for n, count in covered.items() if count >= enough), default=wanted)
 
 
 def pick_stretches(
