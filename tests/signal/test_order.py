@@ -14,7 +14,7 @@ from sklearn_faultdiag.signal import (
     velocity_rms,
 )
 from sklearn_faultdiag.signal._order.speed import _best_path
-from sklearn_faultdiag.signal._severity import severity_zone
+from sklearn_faultdiag.signal._severity import severity_band, severity_zone
 
 FS = 4000
 TIME = np.arange(5 * FS) / FS
@@ -166,3 +166,26 @@ def test_the_velocity_of_a_tone(frequency, unit):
 def test_the_zones_of_the_standard(machine_class, limits):
     velocities = np.add.outer(limits, [-0.01, 0.01]).ravel()
     assert "".join(severity_zone(v, machine_class) for v in velocities) == "ABBCCD"
+
+
+@pytest.mark.parametrize(
+    ("frequency", "share"), [(8.5, 0), (11.5, 1), (990, 1), (1010, 0)]
+)
+def test_the_edges_of_the_velocity_band_are_sharp(frequency, share):
+    x = np.sqrt(2) * np.sin(2 * np.pi * frequency * TIME)
+    assert velocity_rms(x, FS, "mm/s") == pytest.approx(share, abs=0.01)
+
+
+def test_the_standards_band_starts_lower_for_a_slow_shaft():
+    assert severity_band(550) == (2, 1000)
+    assert severity_band(650) == severity_band(None) == (10, 1000)
+
+
+def test_resampling_adds_no_noise_to_a_high_order():
+    turns = 30.1 * TIME
+    tracked = order_track(order(45, turns), FS, 60 * 30.1, 256)[100:-100]
+    angles = 2 * np.pi * 45 * (100 + np.arange(len(tracked))) / 256
+    _, (residual,), *_ = np.linalg.lstsq(
+        np.transpose([np.cos(angles), np.sin(angles)]), tracked
+    )
+    assert 10 * np.log10(residual / np.sum(tracked**2)) < -80
