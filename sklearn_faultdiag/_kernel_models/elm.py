@@ -5,10 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._core.jit import jit
+from .._core.simd import VECTOR_SIZE, exp_of_negative, load, store, where_greater
 from .._core.validation import FloatArray, check_integer, check_option, check_real
 from ..kernels._kernel import mean_and_variances
 from .labels import as_decision, encode_labels, weigh_classes
@@ -19,11 +22,11 @@ from .solvers.exact import solve_exact
 from .solvers.nystroem import check_moment_memory, solve_moments, sum_moments
 from .validation import check_new_rows, check_some_weight
 
+# Each may overwrite its argument.
 _ACTIVATIONS: dict[str, Any] = {
-    # The logistic function, through the tanh that NumPy vectorises.
-    "sigmoid": lambda z: 0.5 + 0.5 * np.tanh(0.5 * z),
-    "tanh": np.tanh,
-    "relu": lambda z: np.maximum(z, 0),
+    "sigmoid": lambda z: _logistic(z),
+    "tanh": lambda z: 2 * _logistic(2 * z) - 1,
+    "relu": lambda z: np.maximum(z, 0, out=z),
 }
 # Standard deviation of a unit's input: wide enough to leave the sigmoid's linear part.
 _INPUT_DEVIATION = 2.0
@@ -190,9 +193,9 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[winners]
 
     def _hidden(self, features: Any) -> FloatArray:
-        return _ACTIVATIONS[self.activation](
-            features @ self.hidden_weights_ + self.hidden_biases_
-        )
+        inputs = features @ self.hidden_weights_
+        inputs += self.hidden_biases_
+        return _ACTIVATIONS[self.activation](inputs)
 
     def _scores(self, X: ArrayLike) -> FloatArray:
         check_is_fitted(self, "output_weights_")
@@ -208,3 +211,22 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _logistic(inputs: FloatArray) -> FloatArray:
+    """Give 1 / (1 + exp(-inputs)). NumPy's is vectorised only under AVX-512."""
+    values = inputs.ravel()
+    whole = len(values) - len(values) % VECTOR_SIZE
+    _overwrite_with_logistic(values[:whole])
+    values[whole:] = expit(values[whole:])
+    return values.reshape(inputs.shape)
+
+
+@jit(_nrt=False)
+def _overwrite_with_logistic(values: FloatArray) -> None:
+    for i in range(0, len(values), VECTOR_SIZE):
+        z = load(values, i)
+        negative = 0.0 - z
+        decay = exp_of_negative(where_greater(z, negative, z, negative))
+        upper = 1.0 / (1.0 + decay)
+        store(values, i, where_greater(z, negative, upper, decay * upper))

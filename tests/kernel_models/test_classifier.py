@@ -4,16 +4,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn import datasets
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from sklearn_faultdiag import WaveletKELMClassifier
+from sklearn_faultdiag import ELMClassifier, WaveletKELMClassifier
 
 from .naive import make_data
 
@@ -273,3 +274,16 @@ def test_predict_follows_the_scores_right_at_the_boundary(n_classes, C):
         near, far = np.where(is_same, middle, near), np.where(is_same, far, middle)
     for rows in X, near, far:
         assert_array_equal(model.predict(rows), winners(rows))
+
+
+@pytest.mark.parametrize(
+    ("activation", "function"),
+    [("sigmoid", expit), ("tanh", np.tanh), ("relu", lambda z: z.clip(0))],
+)
+def test_elm_is_ridge_regression_on_its_hidden_layer(activation, function):
+    X, y = make_data(61, 3)
+    model = ELMClassifier(13, activation=activation, random_state=0).fit(X, y)
+    far = np.vstack([X, 1e4 * X[:2]])
+    hidden = function(far @ model.hidden_weights_ + model.hidden_biases_)
+    expected = RidgeClassifier().fit(hidden[:61], y).decision_function(hidden)
+    assert_allclose(model.decision_function(far), expected, atol=1e-7)
