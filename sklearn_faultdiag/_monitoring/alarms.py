@@ -178,12 +178,16 @@ def judge(
             if rises.is_novel[row] and len(channel.levels) >= rules.n_knocked:
                 step = level - statistics.median(channel.levels)
                 sudden[k]["step"] = step, float(to_index(step, rules.step))
+                score = max(score, sudden[k]["step"][1])
+            highest = max(score, float(with_knocks[row, k]))
             change = float(rises.spectrum_changes[row, k])
             ratio = change / float(spectrum_limits[k])
             if _is_sudden_change(ratio, channel, memory, rules):
                 sudden[k]["spectrum"] = change, min(ratio, _UNSURE)
-            score = max([score, *(pair[1] for pair in sudden[k].values())])
-            _add_scores(channel, score, max(score, float(with_knocks[row, k])), rules)
+                highest = max(highest, sudden[k]["spectrum"][1])
+            # A knock changes all but the level and its step.
+            score = score if rises.is_knocked[row, k] else highest
+            _add_scores(channel, score, highest, rules)
             if memory.alarm != "danger":  # Or a failure would become the recent level.
                 channel.levels = [*channel.levels, level][-rules.n_recent :]
         _update_alarm(memory, rules)

@@ -201,6 +201,12 @@ def test_a_sudden_change_of_the_spectrum_is_an_alert_while_it_lasts(
     assert found == [{"spectrum": pytest.approx(2, abs=0.4)}] * 2 * (state == "alert")
 
 
+def test_knocks_that_change_the_spectrum_are_still_knocks(settled):
+    X = noise(9, 1)
+    X[..., 1000:1200] += 10 * noise(9, 2, resonance=3500)[..., :200]
+    assert set(settled.track(X).state) == {"normal"}
+
+
 def test_a_change_of_the_spectrum_alone_is_never_danger(settled):
     assert settled.track(rippled(noise(5, 1), 5)).state[-1] == "alert"
 
