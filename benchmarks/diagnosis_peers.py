@@ -1,12 +1,7 @@
-"""The peers of make_diagnoser on the accuracy protocols.
-
-They take minutes, so their scores are kept beside the data, under a hash of the windows
-and splits. Delete benchmark_cache/ there to measure afresh.
-"""
+"""The peers of make_diagnoser on the accuracy protocols."""
 
 import functools
 
-import joblib
 import numpy as np
 from scipy.signal import welch
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -16,7 +11,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from sklearn_faultdiag import MultiDomainFeatures
-from sklearn_faultdiag.datasets._download import resolve_data_home
 from sklearn_faultdiag.pipelines import make_kpls_kelm, make_meemd_wkelm
 
 N_MEL_BANDS = 40
@@ -80,14 +74,9 @@ PEERS = {
 }
 
 
-def _measure(peer, X, y, splits, fs, scoring):
-    candidates = PEERS[peer](X, fs)
-    return max(
-        mean_accuracy(make, rows, y, splits, scoring) for rows, make in candidates
-    )
-
-
 def peer_accuracy(peer, data, splits, scoring="accuracy"):
     """Return a peer's mean score over the splits, in percent."""
-    memory = joblib.Memory(resolve_data_home(None) / "benchmark_cache", verbose=0)
-    return memory.cache(_measure)(peer, data.X, data.y, splits, data.fs, scoring)
+    return max(
+        mean_accuracy(make, rows, data.y, splits, scoring)
+        for rows, make in PEERS[peer](data.X, data.fs)
+    )
