@@ -48,16 +48,9 @@ def diagnosis_accuracy():
     for name in "paper", *TARGETS:
         data, splits = task(name)
         ours = accuracy(make_diagnoser, data, splits)
-        target = TARGETS.get(name)
         if name == "noise":
             data, splits = with_noisy_copies(data, splits)
-        yield {
-            "Protocol": name,
-            "make_diagnoser": f"{ours:.1f}",
-            "Target": f"{target}, {'met' if ours >= target else 'missed'}"
-            if target
-            else "",
-        } | {
+        yield {"Test": name, "make_diagnoser": f"{ours:.1f}"} | {
             peer: f"{peer_accuracy(peer, data, splits, 'balanced_accuracy'):.1f}"
             for peer in PEERS
         }

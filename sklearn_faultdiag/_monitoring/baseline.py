@@ -65,7 +65,7 @@ class Baseline(NamedTuple):
     window_scatter: FloatArray
     max_overshoot: float = 1.5
     repeat_distance: float = 1.5
-    max_slope: float = 1.4
+    max_slope: float = 2.0
     near_distance: float = 4.0
     part_margin: Any = 1.5
     n_parts: int = 10

@@ -37,6 +37,9 @@ _PRIOR_SIGMA = np.array(Indicators(0.2, 0.4, 0.4, 0.3, 0.3, 0.3, 0.3, 0.3))
 _PRIOR_WEIGHT = 6
 # The error of a straight line as a share of its reach, beyond what was tested.
 _CURVATURE = 0.4
+# Two recordings cannot show how the spectrum curves with speed. A new one must then
+# keep closer to the line between them, or a fault would pass for a change of speed.
+_UNTESTED_SLOPE = 1.4
 # With one recording nothing can be held out. The limit on the shape then stops just
 # short of the nearest other state, within this range.
 _UNTESTED_LIMITS = 1.5, 5.0
@@ -226,6 +229,7 @@ def _from_held_out(
         interior_limits=interior_limits,
         point_limits=point_limits,
         is_interior=between,
+        max_slope=baseline.max_slope if n_recordings > 2 else _UNTESTED_SLOPE,
         tested_reach=float(np.median(reach)),
     )
 

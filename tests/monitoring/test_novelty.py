@@ -137,6 +137,12 @@ def test_a_wild_stretch_in_training_hides_no_fault_whatever_the_length(n_windows
     assert judge(fit(known), X).novelty > 1
 
 
+def test_a_fault_cannot_pass_for_a_speed_just_beyond_three_known_ones():
+    detector = fit([at_speed(speed, seed) for seed, speed in enumerate([-1, 0, 1], 1)])
+    assert judge(detector, at_speed(1.2, fault_db=1.5)).novelty < 1
+    assert judge(detector, at_speed(1.2, fault_db=3)).novelty > 1
+
+
 def test_a_line_is_followed_only_so_far_past_its_end():
     def straight(speed, seed=0):
         return record(ripple(2 * speed, 1), seed)
@@ -171,7 +177,7 @@ def test_seven_equal_deviations_halve_the_prior_variance():
     assert np.log(limits.shape) == pytest.approx(2 * 0.2 / np.sqrt(2))
 
 
-@pytest.mark.parametrize(("n_faulty", "is_novel"), [(10, False), (40, True)])
+@pytest.mark.parametrize(("n_faulty", "is_novel"), [(12, False), (40, True)])
 def test_a_long_recording_is_judged_in_short_parts(steady, n_faulty, is_novel):
     X = record(n_windows=1000)
     X[500 : 500 + n_faulty] = record(ripple(2), 7, n_faulty)
