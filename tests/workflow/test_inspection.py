@@ -339,3 +339,12 @@ def test_a_real_bearing_from_new_to_stopped(real_data):
     assert {named_defect(judge(n)) for n in range(550, 980, 25)} == {"outer"}
     assert judge(900).rpm == pytest.approx(1954, rel=0.005)
     assert (judge(983).condition, judge(983).defect_lines) == ("stopped", [])
+
+
+def test_tones_just_beyond_the_range_of_speeds_are_not_the_shaft(real_data):
+    # This rig turns at about 1,950 rpm, and has other tones at 35.7 and 71.4 Hz.
+    with np.load(real_data("ims.npz")) as archive:
+        snapshots = archive["x"][100:980:20, 0]
+    for x in snapshots:
+        found = inspect_recording(recording(x, 20_000), rpm=2000)
+        assert found.rpm == pytest.approx(1950, rel=0.04)

@@ -66,7 +66,11 @@ def find_speed(
         speed = by_shaft
     counts = [_count_shaft_lines(found, speed, teeth) for found in peaks]
     if any(counts):
-        speed = peaks[int(np.argmax(counts))].refine(speed, teeth or len(_ORDERS))
+        refined = peaks[int(np.argmax(counts))].refine(speed, teeth or len(_ORDERS))
+        # A line or two just beyond the range are likely to have another source.
+        if not speeds[0] <= refined <= speeds[-1] and max(counts) < 3:
+            return ShaftSpeed(speed if families else hint, 0)
+        speed = refined
     # Two lines bear the speed out, or else one high tone at the speed or the mesh.
     rates = speed * np.array([1, teeth or 1])
     first = max(tones.levels_at(rates).max() for tones in peaks[::2])
